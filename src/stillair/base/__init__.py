@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of flight: errors, files, the cache, progress and threads."""

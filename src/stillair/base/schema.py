@@ -1,0 +1,106 @@
+"""Turning TOML files and keyword arguments into checked dataclasses."""
+
+import dataclasses
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_type_hints
+
+from stillair.base.errors import InputError, suggest
+from stillair.base.files import read_bytes
+
+Schema = TypeVar("Schema")
+
+TOML_LIMIT = 2**20  # bytes
+# For a dataclass's `__pydantic_config__`. Pydantic is imported late so that `--help` stays quick.
+STRICT: Any = {"extra": "forbid", "allow_inf_nan": False}
+
+
+def entry(default: Any = dataclasses.MISSING, about: str = "", **limits: Any) -> Any:
+    """Declare a field with its help text and its pydantic limits, such as `ge` and `le`."""
+    return dataclasses.field(default=default, metadata={"description": about, **limits})
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file. Keys may be in any letter case, with `-` or a space for `_`."""
+    try:
+        return _fold_keys(tomllib.loads(read_bytes(path, TOML_LIMIT).decode("utf-8-sig")), path)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except RecursionError:
+        raise InputError(f"{path}: not valid TOML: nested too deeply") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path}: not valid TOML: {error}. Lines read `key = value`, with a decimal point, "
+            "no units, and text in quotes."
+        ) from None
+
+
+def _fold_keys(value: Any, path: Path) -> Any:
+    if isinstance(value, list):
+        return [_fold_keys(item, path) for item in value]
+    if not isinstance(value, dict):
+        return value
+    folded = {}
+    for key, item in value.items():
+        name = key.strip().lower().replace("-", "_").replace(" ", "_")
+        if name in folded:
+            raise InputError(f"{path}: '{name}' is given twice")
+        folded[name] = _fold_keys(item, path)
+    return folded
+
+
+def parse(schema: type[Schema], values: Mapping[str, Any], source: object = None) -> Schema:
+    """Check `values` against a dataclass. They come from the file `source`, or from options."""
+    from pydantic import ValidationError
+
+    try:
+        _refuse_booleans(values, (), source)
+        return _adapter(schema).validate_python(dict(values))
+    except ValidationError as error:
+        # A misspelt key also makes the right one go missing; the misspelling is the cause.
+        problem = min(error.errors(), key=lambda e: e["type"] != "unexpected_keyword_argument")
+    place = problem["loc"]
+    if problem["type"] == "unexpected_keyword_argument":
+        kind = "key" if source else "option"
+        cause = f"unknown {kind}; {suggest(str(place[-1]), _keys_at(schema, place[:-1]))}"
+    elif problem["type"] == "missing":
+        short_list = isinstance(place[-1], int)
+        place = place[:-1] if short_list else place
+        cause = f"has too few numbers: {problem['input']!r}" if short_list else "is required"
+    else:
+        rule = problem["msg"].removeprefix("Input ").removeprefix("Value error, ")
+        cause = f"{rule}, not {problem['input']!r:.80}"
+    raise InputError(f"{_describe(place, source)}: {cause}")
+
+
+def _refuse_booleans(value: Any, place: tuple[Any, ...], source: object) -> None:
+    # Pydantic would read `turbulence = true` as an intensity of 1.
+    if isinstance(value, bool):
+        raise InputError(f"{_describe(place, source)}: takes a value, not true or false")
+    if isinstance(value, Mapping | list | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            _refuse_booleans(item, (*place, key), source)
+
+
+def _describe(place: tuple[Any, ...], source: object) -> str:
+    first, *rest = place
+    inner = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in rest)
+    return f"{source}: {first}{inner}" if source else f"--{first.replace('_', '-')}{inner}"
+
+
+def _keys_at(schema: Any, place: tuple[Any, ...]) -> list[str]:
+    for key in place:
+        if isinstance(key, str):
+            schema = get_type_hints(schema)[key]
+            while not dataclasses.is_dataclass(schema):
+                schema = get_args(schema)[0]
+    return [field.name for field in dataclasses.fields(schema)]
+
+
+@cache
+def _adapter(schema: type) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(schema)

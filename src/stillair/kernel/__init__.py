@@ -1,0 +1,54 @@
+"""Trace Python over CasADi symbols, print it as C, compile it and run it on SIMD lanes."""
+
+from stillair.kernel.buffers import (
+    Buffer,
+    lane_input,
+    lane_output,
+    parameters,
+    scratch,
+    shared_input,
+    shared_output,
+)
+from stillair.kernel.build import build
+from stillair.kernel.flow import call, repeat_while, scan, select, when
+from stillair.kernel.gradient import pull_back
+from stillair.kernel.layers import dense
+from stillair.kernel.random import normal, uniform
+from stillair.kernel.run import Call, Kernel
+from stillair.kernel.target import DOUBLE, SCALAR, Target, native_lanes
+from stillair.kernel.trace import Index, as_real, integer
+from stillair.kernel.tree import Layer, flatten, pack, shapes, tree_map
+
+__all__ = [
+    "DOUBLE",
+    "SCALAR",
+    "Buffer",
+    "Call",
+    "Index",
+    "Kernel",
+    "Layer",
+    "Target",
+    "as_real",
+    "build",
+    "call",
+    "dense",
+    "flatten",
+    "integer",
+    "lane_input",
+    "lane_output",
+    "native_lanes",
+    "normal",
+    "pack",
+    "parameters",
+    "pull_back",
+    "repeat_while",
+    "scan",
+    "scratch",
+    "select",
+    "shapes",
+    "shared_input",
+    "shared_output",
+    "tree_map",
+    "uniform",
+    "when",
+]

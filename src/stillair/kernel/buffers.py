@@ -1,0 +1,106 @@
+"""Named buffers: rows of numbers, in memory that the caller owns."""
+
+from dataclasses import dataclass
+from typing import Any, Generic
+
+import casadi as ca
+
+from stillair.kernel.layers import LayerPointer
+from stillair.kernel.trace import BufferLayout, Index, current_trace
+from stillair.kernel.tree import Layer, Tree, flatten, shapes, size_of, tree_map, unflatten
+
+
+@dataclass(frozen=True)
+class Buffer(Generic[Tree]):
+    """Rows that each hold one tree. Nothing checks a row number at run time."""
+
+    name: str
+    like: Tree
+    layout: BufferLayout
+
+    def _cells(self, row: Index | int) -> list[str]:
+        width = self.layout.width
+        return [f"b_{self.name}[{row * width + column}]" for column in range(width)]
+
+    def load(self, row: Index | int = 0) -> Tree:
+        """Read a row as symbols."""
+        trace = current_trace()
+        cells = self._cells(row)
+        if self.layout.shared:
+            cells = [f"splat((scalar){cell})" for cell in cells]
+        column = trace.symbols_for(cells) if self.layout.read_only else trace.snapshot(cells)
+        return unflatten(column, self.like)
+
+    def store(self, value: Tree, row: Index | int = 0) -> None:
+        """Write a row, except in lanes that a surrounding `repeat_while` has frozen."""
+        trace = current_trace()
+        column = flatten(value)
+        if self.layout.read_only or column.numel() != self.layout.width:
+            raise TypeError(f"buffer '{self.name}' is read-only or holds rows of another shape")
+        if trace.active is not None:
+            column = ca.if_else(trace.active, column, flatten(self.load(row)))
+        source = "first_lane($0)" if self.layout.shared else "$0"
+        for cell, number in zip(self._cells(row), ca.vertsplit(column), strict=True):
+            trace.write(f"{cell} = {source};", number)
+
+
+def _declare(
+    kind: Any, name: str, like: Tree, rows: int | None, double: bool = False
+) -> Buffer[Tree]:
+    if not name.isidentifier():
+        raise ValueError(f"a buffer's name must be an identifier, not {name!r}")
+    fields, offset = {}, 0
+    for path, (height, columns) in shapes(like):
+        fields[path] = (offset, height * columns)
+        offset += height * columns
+    layout = BufferLayout(kind, size_of(like), rows, fields, double)
+    if current_trace().buffers.setdefault(name, layout) != layout:
+        raise ValueError(f"two different buffers are named '{name}'")
+    return Buffer(name, like, layout)
+
+
+def lane_input(name: str, like: Tree, rows: int = 1) -> Buffer[Tree]:
+    """Declare numbers from the caller that may differ from run to run."""
+    return _declare("lane_input", name, like, rows)
+
+
+def shared_input(
+    name: str, like: Tree, rows: int | None = None, double: bool = False
+) -> Buffer[Tree]:
+    """Declare a table from the caller that all runs share; `double` takes it as float64."""
+    return _declare("shared_input", name, like, rows, double)
+
+
+def lane_output(name: str, like: Tree, rows: int | None = 1) -> Buffer[Tree]:
+    """Declare each run's results. They start at zero, and last from one call to the next."""
+    return _declare("lane_output", name, like, rows)
+
+
+def shared_output(
+    name: str, like: Tree, rows: int | None = None, double: bool = False
+) -> Buffer[Tree]:
+    """Declare results of the first lane alone, for a call that has one run."""
+    return _declare("shared_output", name, like, rows, double)
+
+
+def scratch(name: str, like: Tree, rows: int | None = 1) -> Buffer[Tree]:
+    """Declare work space. It may hold an earlier run's numbers, so write before reading."""
+    return _declare("scratch", name, like, rows)
+
+
+def parameters(name: str, like: Tree) -> Tree:
+    """Declare and read a tree of parameters. Numbers may differ between runs; layers do not."""
+    weights = f"{name}_layers"
+    offset = 0
+
+    def point(leaf: Any) -> Any:
+        nonlocal offset
+        if not isinstance(leaf, Layer):
+            return leaf
+        shared_input(weights, 0.0)
+        rows, outputs = leaf.matrix.shape
+        offset += rows * outputs
+        return Layer(LayerPointer(weights, offset - rows * outputs, (rows, outputs)))
+
+    numbers = lane_input(name, tree_map(lambda x: None if isinstance(x, Layer) else x, like))
+    return unflatten(flatten(numbers.load()), tree_map(point, like))

@@ -1,0 +1,85 @@
+"""From a Python program to a loaded kernel, through the cache."""
+
+import ctypes
+import json
+import platform
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+import casadi as ca
+
+from stillair.base.cache import cache_folder, digest
+from stillair.base.files import write_bytes
+from stillair.kernel.compiler import compile_command, compile_library, compiler_identity
+from stillair.kernel.emit import emit
+from stillair.kernel.run import Kernel
+from stillair.kernel.target import Target, native_lanes
+from stillair.kernel.trace import BufferLayout, record
+
+LIBRARY_SUFFIX = ".dll" if sys.platform == "win32" else ".so"
+
+_loaded: dict[Path, Kernel] = {}
+_tracing = threading.Lock()  # CasADi's symbols are not safe to make from two threads.
+
+
+@cache
+def _package_digest() -> str:
+    package = Path(__file__).parent.parent
+    sources = sorted([*package.rglob("*.py"), *package.rglob("*.h")])
+    return digest(*(source.read_bytes() for source in sources))
+
+
+def build(program: Callable[[], object], structure: object, target: Target | None = None) -> Kernel:
+    """Trace and compile `program`, unless the cache has it. The default target is native lanes.
+
+    The `repr` of `structure` must cover all that the trace depends on besides the package's own
+    source: shapes, switches, and any outside code. None traces afresh and keys on the C itself.
+    """
+    target = target or native_lanes()
+    command = compile_command(target)
+
+    @cache
+    def traced() -> tuple[str, dict[str, object]]:
+        with _tracing:
+            trace = record(program)
+            buffers = {name: asdict(layout) for name, layout in trace.buffers.items()}
+            return emit(trace, target), {"integers": trace.integers, "buffers": buffers}
+
+    identity = traced() if structure is None else (program.__qualname__, structure, ca.__version__)
+    machine = (sys.platform, platform.machine(), compiler_identity(command))
+    key = digest(_package_digest(), identity, target, machine)
+    manifest = cache_folder("kernels") / f"{key}.manifest"
+    if manifest not in _loaded:
+        try:
+            _loaded[manifest] = _load(manifest, target)
+        except (OSError, ValueError):  # Absent or damaged.
+            source, interface = traced()
+            _store(manifest, compile_library(source, command), interface)
+            _loaded[manifest] = _load(manifest, target)
+    return _loaded[manifest]
+
+
+def _store(manifest: Path, library: bytes, interface: dict[str, object]) -> None:
+    # Named after its content, a library cannot be confused with that of a simultaneous build.
+    name = digest(library)
+    write_bytes(manifest.with_name(name + LIBRARY_SUFFIX), library)
+    body = json.dumps({"library": name, **interface}).encode()
+    write_bytes(manifest, digest(body).encode() + b"\n" + body)
+
+
+def _load(manifest: Path, target: Target) -> Kernel:
+    checksum, body = manifest.read_bytes().split(b"\n", 1)
+    if checksum != digest(body).encode():
+        raise ValueError(f"{manifest} is damaged")
+    interface = json.loads(body)
+    library = manifest.with_name(interface["library"] + LIBRARY_SUFFIX)
+    if digest(library.read_bytes()) != interface["library"]:  # Loading it could crash Python.
+        raise ValueError(f"{library} is damaged")
+    function = ctypes.CDLL(str(library)).kernel
+    function.restype = None
+    buffers = {name: BufferLayout(**layout) for name, layout in interface["buffers"].items()}
+    return Kernel(function, target, interface["integers"], buffers)

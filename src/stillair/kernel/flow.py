@@ -1,0 +1,98 @@
+"""Loops, branches and calls: what an expression graph cannot say."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import casadi as ca
+
+from stillair.kernel.trace import Index, Trace, current_trace, record
+from stillair.kernel.tree import Tree, flatten, shapes, size_of, tree_map, unflatten
+
+
+def select(condition: ca.SX, if_true: Tree, if_false: Tree) -> Tree:
+    """Choose between two trees, lane by lane. A NaN in the one not chosen does no harm."""
+    return tree_map(lambda a, b: ca.if_else(condition, ca.SX(a), ca.SX(b)), if_true, if_false)
+
+
+def _differentiable_trace() -> Trace:
+    trace = current_trace()
+    if trace.tape is not None:
+        raise TypeError("`pull_back` cannot differentiate through a loop or a call")
+    return trace
+
+
+def scan(body: Callable[[Tree, Any], Tree], carry: Tree, count: Index | int) -> Tree:
+    """Repeat `carry = body(carry, i)` for i from 0 to `count` - 1. The body is traced once."""
+    if isinstance(count, int) and count <= 1:
+        return body(carry, 0) if count == 1 else carry
+    trace = _differentiable_trace()
+    variables = [trace.fresh_name("c") for _ in range(size_of(carry))]
+    for variable, value in zip(variables, ca.vertsplit(flatten(carry)), strict=False):
+        trace.write(f"real {variable} = $0;", value)
+    i = trace.fresh_name("i")
+    with trace.nested(f"for (whole {i} = 0; {i} < {count}; {i}++)"):
+        following = body(unflatten(trace.snapshot(variables), carry), Index(i))
+        if shapes(following) != shapes(carry):
+            raise TypeError(f"a loop took {shapes(carry)} but returned {shapes(following)}")
+        for variable, value in zip(variables, ca.vertsplit(flatten(following)), strict=False):
+            trace.write(f"{variable} = $0;", value)
+    return unflatten(trace.symbols_for(variables), carry)
+
+
+@contextmanager
+def _only_lanes(trace: Trace, active: ca.SX) -> Iterator[ca.SX]:
+    outer = trace.active
+    trace.active = active if outer is None else ca.logic_and(outer, active)
+    try:
+        yield trace.active
+    finally:
+        trace.active = outer
+
+
+def repeat_while(
+    condition: Callable[[Tree], ca.SX], body: Callable[[Tree], Tree], carry: Tree, limit: int
+) -> Tree:
+    """Repeat `carry = body(carry)` while `condition(carry)` holds, at most `limit` times.
+
+    A lane that has finished keeps its carry and its buffers while the others go on.
+    """
+    trace = _differentiable_trace()
+
+    def attempt(carry: Tree, _: Index) -> Tree:
+        with _only_lanes(trace, condition(carry)) as active:
+            trace.write("if (!any_lane($0)) break;", active)
+            return select(active, body(carry), carry)
+
+    return scan(attempt, carry, Index(str(limit)))
+
+
+def when(condition: Index | bool | ca.SX, body: Callable[[Tree], Tree], carry: Tree) -> Tree:
+    """Return `body(carry)` where `condition` holds and `carry` elsewhere, skipping idle work."""
+    if isinstance(condition, ca.SX):
+        return repeat_while(lambda _: condition, body, carry, 1)
+    count = Index(f"({condition} != 0)") if isinstance(condition, Index) else int(condition)
+    return scan(lambda carry, _: body(carry), carry, count)
+
+
+def call(leaf: Callable[..., Tree], *arguments: Any) -> Tree:
+    """Apply a leaf as a C function of its own, so that many uses share one copy of its code.
+
+    The leaf gets all that it needs as arguments: no buffers, layers or outer symbols.
+    """
+    trace = _differentiable_trace()
+    key = (leaf, repr(shapes(arguments)))
+    if key not in trace.functions:
+        results = []
+
+        def function() -> None:
+            inner = current_trace()
+            results.append(leaf(*unflatten(inner.elements("in", size_of(arguments)), arguments)))
+            for i, value in enumerate(ca.vertsplit(flatten(results[0]))):
+                inner.write(f"out[{i}] = $0;", value)
+
+        trace.functions[key] = (trace.fresh_name("leaf"), record(function), results[0])
+    name, _, like = trace.functions[key]
+    source, result = trace.array_of(flatten(arguments)), trace.empty_array(size_of(like))
+    trace.write(f"{name}({source}, {result});")
+    return unflatten(trace.elements(result, size_of(like)), like)

@@ -1,0 +1,63 @@
+"""A trace's arithmetic as one graph in which each value is computed once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import casadi as ca
+
+from stillair.kernel.trace import Scope, Trace
+
+
+@dataclass(eq=False)
+class Node:
+    """A constant, a symbol, or an operation on other nodes."""
+
+    operation: int  # a CasADi `OP_` code
+    operands: tuple["Node", ...]
+    scope: Scope  # the outermost one that knows all its operands, so loop invariants move out
+    order: int  # operands come before their users
+    leaf: float | str | None = None  # a constant's value, or a symbol's C expression
+
+
+def _operands(scope: Scope) -> Iterator[ca.SX]:
+    for item in scope.body:
+        yield from _operands(item) if isinstance(item, Scope) else item.operands
+
+
+def operand_nodes(trace: Trace) -> list[Node]:
+    """Give the node of each operand of each statement, in the order of the program."""
+    symbols = ca.vertcat(ca.SX(0, 1), *(symbol for symbol, _ in trace.symbols))
+    operands = ca.densify(ca.vertcat(ca.SX(0, 1), *_operands(trace.root)))
+    function = ca.Function("program", [symbols], [operands], {"allow_free": True})
+    if function.has_free():
+        raise TypeError(f"symbols from outside the program: {function.get_free()}")
+
+    known: dict[object, Node] = {}
+
+    def node_for(operation: int, *inputs: Node) -> Node:
+        if (operation, inputs) not in known:
+            scope = max((node.scope for node in inputs), key=lambda scope: scope.depth)
+            known[operation, inputs] = Node(operation, inputs, scope, len(known))
+        return known[operation, inputs]
+
+    slots: dict[int, Node] = {}
+    results: dict[int, Node] = {}
+    for k in range(function.n_instructions()):
+        operation = function.instruction_id(k)
+        sources, targets = function.instruction_input(k), function.instruction_output(k)
+        if operation == ca.OP_OUTPUT:
+            results[targets[1]] = slots[sources[0]]
+            continue
+        if operation == ca.OP_INPUT:
+            symbol, scope = trace.symbols[sources[1]]
+            node = Node(operation, (), scope, -1, symbol.name())
+        elif operation == ca.OP_CONST:
+            value = function.instruction_constant(k)
+            node = known.setdefault(repr(value), Node(operation, (), trace.root, -1, value))
+        elif operation == ca.OP_DIV:
+            # A reciprocal can be shared between quotients, and can leave a loop.
+            node = node_for(ca.OP_MUL, slots[sources[0]], node_for(ca.OP_INV, slots[sources[1]]))
+        else:
+            node = node_for(operation, *(slots[source] for source in sources))
+        slots[targets[0]] = node
+    return [results[i] for i in range(len(results))]

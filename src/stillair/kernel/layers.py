@@ -1,0 +1,46 @@
+"""Dense layers, which stay loops over weights in memory instead of being unrolled."""
+
+from dataclasses import dataclass
+
+import casadi as ca
+
+from stillair.kernel.trace import current_trace
+from stillair.kernel.tree import Layer
+
+
+@dataclass(frozen=True)
+class LayerPointer:
+    """Stands for a layer's matrix while tracing."""
+
+    buffer: str
+    offset: int
+    shape: tuple[int, int]
+
+    def arguments(self, buffer: str | None = None) -> str:
+        """Write the address and sizes as C, in this buffer or in one with the same layout."""
+        return f"b_{buffer or self.buffer} + {self.offset}, {self.shape[0] - 1}, {self.shape[1]}"
+
+
+@dataclass(frozen=True)
+class DenseUse:
+    """One use of a layer, kept for differentiation."""
+
+    pointer: LayerPointer
+    inputs: ca.SX
+    input_array: str
+    outputs: ca.SX
+
+
+def dense(layer: Layer, inputs: ca.SX) -> ca.SX:
+    """Return `inputs @ weights + bias`, for a layer that came from `parameters`."""
+    trace = current_trace()
+    pointer: LayerPointer = layer.matrix
+    rows, width = pointer.shape
+    if inputs.shape != (rows - 1, 1):
+        raise ValueError(f"the layer takes a column of {rows - 1}, not {inputs.shape}")
+    source, result = trace.array_of(inputs), trace.empty_array(width)
+    trace.write(f"dense({pointer.arguments()}, {source}, {result});")
+    outputs = trace.elements(result, width)
+    if trace.tape is not None:
+        trace.tape.append(DenseUse(pointer, inputs, source, outputs))
+    return outputs

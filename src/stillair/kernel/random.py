@@ -1,0 +1,27 @@
+"""Counter-based random numbers: a pure function of seed, run, tick and stream."""
+
+import math
+import zlib
+
+import casadi as ca
+
+from stillair.kernel.trace import Index, current_trace
+
+
+def uniform(stream: str, tick: Index | int, count: int) -> ca.SX:
+    """Draw a column of numbers strictly between 0 and 1. Other streams are independent of it."""
+    trace = current_trace()
+    blocks = math.ceil(count / 4)
+    array = trace.empty_array(4 * blocks)
+    number = zlib.crc32(stream.encode())
+    for block in range(blocks):
+        trace.write(f"uniform4({array} + {4 * block}, seed, run, {tick}, {number}u, {block});")
+    return trace.elements(array, count)
+
+
+def normal(stream: str, tick: Index | int, count: int) -> ca.SX:
+    """Draw a column of standard normal numbers, by the Box-Muller transform."""
+    draws = uniform(stream, tick, count + count % 2)
+    radius = ca.sqrt(-2 * ca.log(draws[0::2]))
+    angle = 2 * math.pi * draws[1::2]
+    return ca.vec(ca.horzcat(radius * ca.cos(angle), radius * ca.sin(angle)).T)[:count]
