@@ -1,0 +1,1 @@
+"""Controllers, and the parts that they share."""

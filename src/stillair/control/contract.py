@@ -1,0 +1,85 @@
+"""The controller contract. Built-in controllers use nothing else, so one's own is their equal."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import casadi as ca
+import numpy as np
+
+from stillair.model.dynamics import State
+from stillair.model.paths import Reference
+from stillair.model.vehicle import Vehicle
+
+Settings = Mapping[str, float]
+Weights = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A number that a user or a tuner may change without a rebuild."""
+
+    default: float
+    low: float
+    high: float
+    about: str
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that a controller sees. The true wind and forces are never among it."""
+
+    state: State  # as measured; the quaternion has unit length
+    accel: ca.SX  # m/s^2, specific force in the body frame
+    reference: tuple[Reference, ...]  # one for each lookahead time
+    last_thrust: ca.SX  # N per rotor: its own previous command, as clipped and sent
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """What a controller answers."""
+
+    thrust: ca.SX  # N per rotor
+    ok: ca.SX = 1.0  # 0 if its solver failed
+    diagnostics: dict[str, ca.SX] = field(default_factory=dict)  # numbers or vectors, recorded
+
+
+@dataclass(frozen=True)
+class Controller(ABC):
+    """A control law. Its fields and the shapes of its parameters are its structure.
+
+    `reset` and `step` are traced once over symbols, so they must be pure and cannot use `if` on a
+    number. Parameters and memory are any nested dataclasses, tuples or dicts of numbers.
+    """
+
+    recipe: str = "default"
+
+    name: ClassVar[str]
+    rate: ClassVar[int] = 100  # Hz, unless the user asks for another
+    recipes: ClassVar[tuple[str, ...]] = ("default",)
+    trainer: ClassVar[str | None] = None  # names the training that gives its weights, if any
+
+    def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
+        """Declare the settings, with defaults and ranges that suit this vehicle and rate [Hz]."""
+        return {}
+
+    def weight_shapes(self, vehicle: Vehicle) -> dict[str, tuple[int, ...]]:
+        """Declare the arrays that training supplies."""
+        return {}
+
+    def lookahead(self, settings: Settings) -> tuple[float, ...]:
+        """Declare the times [s from now, starting at 0] at which it wants the reference."""
+        return (0.0,)
+
+    @abstractmethod
+    def prepare(self, vehicle: Vehicle, settings: Settings, rate: int, weights: Weights) -> Any:
+        """Work out the parameters, in NumPy, once for each flight."""
+
+    def reset(self, parameters: Any, inputs: Inputs) -> Any:
+        """Return the memory to start from, given the first inputs."""
+        return None
+
+    @abstractmethod
+    def step(self, parameters: Any, memory: Any, inputs: Inputs) -> tuple[Outputs, Any]:
+        """Return the outputs and the next memory."""

@@ -1,0 +1,99 @@
+"""`dcrl`: the policy, flying in a frame in which the observed disturbance looks like gravity."""
+
+import math
+from dataclasses import dataclass
+
+import casadi as ca
+import numpy as np
+
+from stillair.control import frame
+from stillair.control.agility import agility
+from stillair.control.contract import Controller, Inputs, Outputs, Setting, Settings, Weights
+from stillair.control.observer import (
+    Disturbance,
+    Observer,
+    observe,
+    prepare_observer,
+    start_observer,
+)
+from stillair.control.rl import Policy, Rl
+from stillair.model import rotation
+from stillair.model.vehicle import GRAVITY, Vehicle
+
+PAPER_FILTER = 2 * math.pi * 30  # rad/s
+MIN_FREEDOM = 0.03  # With no side force to spare, the policy still sees this much sideways error.
+
+
+@dataclass(frozen=True)
+class DcrlParameters:
+    """The three parts, and the limits of compensation."""
+
+    policy: Policy
+    observer: Observer
+    max_lift: ca.SX  # N
+    max_torque: ca.SX  # N m about each body axis
+
+
+@dataclass(frozen=True)
+class Dcrl(Controller):
+    """Disturbance observer, compensation frame, and the same policy as `rl`."""
+
+    name = "dcrl"
+    recipes = Rl.recipes
+    trainer = Rl.trainer
+
+    def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
+        """Scale the observer's bandwidths from the vehicle's response time."""
+        response = agility(vehicle, rate).response
+        force, torque = (PAPER_FILTER, 0.0) if self.recipe == "paper" else (0.8 / response, 0.15 / response)
+        settings = {"force_bandwidth": Setting(force, 0, 1000, "rad/s: of the force observer")}
+        if self.recipe == "default":
+            settings["torque_bandwidth"] = Setting(torque, 0, 100, "rad/s: of the torque observer")
+        return settings
+
+    def weight_shapes(self, vehicle: Vehicle) -> dict[str, tuple[int, ...]]:
+        """Take the policy's weights."""
+        return Rl(self.recipe).weight_shapes(vehicle)
+
+    def lookahead(self, settings: Settings) -> tuple[float, ...]:
+        """Look once ahead, for the reference's jerk and yaw rate. The paper does not."""
+        return (0.0,) if self.recipe == "paper" else (0.0, frame.PREVIEW)
+
+    def prepare(
+        self, vehicle: Vehicle, settings: Settings, rate: int, weights: Weights
+    ) -> DcrlParameters:
+        """Set up the parts. Cancelling torque may use up to 70% of what the rotors can give."""
+        quick = agility(vehicle, rate)
+        bandwidths = settings["force_bandwidth"], settings.get("torque_bandwidth", 0.0)
+        return DcrlParameters(
+            Rl(self.recipe).prepare(vehicle, settings, rate, weights),
+            prepare_observer(vehicle, rate, *bandwidths),
+            quick.max_lift,
+            0.7 * quick.angular_acceleration * np.array(vehicle.inertia),
+        )
+
+    def reset(self, parameters: DcrlParameters, inputs: Inputs) -> Disturbance:
+        """Start with no disturbance."""
+        return start_observer(parameters.observer, inputs)
+
+    def step(
+        self, parameters: DcrlParameters, memory: Disturbance, inputs: Inputs
+    ) -> tuple[Outputs, Disturbance]:
+        """Return the thrust, with the estimated force [N, world] and torque [N m, body]."""
+        p, rl = parameters, Rl(self.recipe)
+        memory = observe(p.observer, memory, inputs)
+        now, soon = inputs.reference[0], inputs.reference[-1]
+        mass = p.observer.airframe.mass
+        weight = mass * GRAVITY
+
+        wanted = mass * now.acceleration + ca.vertcat(0, 0, weight) - memory.force
+        force = frame.feasible_force(wanted, weight, p.max_lift)
+        view = frame.force_frame(force, mass, now, soon)
+        # The policy's own side force must fit in what is left, or it would trade away height.
+        spare = frame.side_force_limit(force[2], p.max_lift) - rotation.length(force[:2])
+        freedom = rotation.clip(spare / (0.6 * weight), MIN_FREEDOM, 1)
+
+        action = rl.action(p.policy, rl.observe(p.policy, inputs, view, freedom))
+        torque = rotation.clip(memory.torque, -p.max_torque, p.max_torque)
+        thrust = rl.thrust(p.policy, action, ca.vertcat(rotation.length(force) - weight, -torque))
+        return Outputs(thrust, diagnostics={"force": memory.force, "torque": memory.torque}), memory

@@ -1,0 +1,41 @@
+"""The DCRL paper's networks, written once for both the kernel and JAX."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import casadi as ca
+
+from stillair.kernel import Layer, dense
+
+ACTOR_WIDTH = 32
+CRITIC_WIDTH = 128
+MIN_SPREAD = 0.05  # The paper's cosine head could reach zero, where the policy has no density.
+
+
+@dataclass(frozen=True)
+class Operations:
+    """The few array operations that a network needs."""
+
+    dense: Callable[[Any, Any], Any]
+    relu: Callable[[Any], Any]
+    sin: Callable[[Any], Any]
+    cos: Callable[[Any], Any]
+
+
+IN_KERNEL = Operations(dense, lambda x: ca.if_else(x > 0, x, 0), ca.sin, ca.cos)
+
+
+def hidden(layers: Sequence[Layer | Any], inputs: Any, ops: Operations = IN_KERNEL) -> Any:
+    """Apply the first two layers, each with a ReLU (eq. 24)."""
+    return ops.relu(ops.dense(layers[1], ops.relu(ops.dense(layers[0], inputs))))
+
+
+def action_spread(layer: Layer | Any, features: Any, ops: Operations = IN_KERNEL) -> Any:
+    """Return the standard deviation of exploration, from the cosine head (eq. 26)."""
+    return MIN_SPREAD + (1 - MIN_SPREAD) * (0.5 + 0.5 * ops.cos(ops.dense(layer, features)))
+
+
+def state_value(layers: Sequence[Any], inputs: Any, ops: Operations) -> Any:
+    """Return the critic's value (eq. 28), with a last axis of length 1."""
+    return ops.dense(layers[2], hidden(layers, inputs, ops))

@@ -1,0 +1,20 @@
+"""The built-in controllers, by name."""
+
+from stillair.base.errors import InputError, suggest
+from stillair.control.contract import Controller
+from stillair.control.dcrl import Dcrl
+from stillair.control.rl import Rl
+from stillair.control.se3 import Se3
+
+CONTROLLERS: dict[str, type[Controller]] = {kind.name: kind for kind in (Se3, Rl, Dcrl)}
+RECIPES = ("default", "paper")
+
+
+def find_controller(name: str, recipe: str = "default") -> Controller:
+    """Return the named control law. One that no paper defines has only its default recipe."""
+    if name not in CONTROLLERS:
+        raise InputError(f"controller '{name}' is no name or file; {suggest(name, CONTROLLERS)}")
+    if recipe not in RECIPES:
+        raise InputError(f"--recipe: unknown recipe '{recipe}'; {suggest(str(recipe), RECIPES)}")
+    kind = CONTROLLERS[name]
+    return kind(recipe if recipe in kind.recipes else "default")

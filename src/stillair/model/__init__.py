@@ -1,0 +1,1 @@
+"""The vehicle, its physics, the wind, sensors and paths. World: east-north-up. Body: FLU."""

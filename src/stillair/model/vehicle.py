@@ -1,0 +1,78 @@
+"""A multirotor's numbers, and what follows from them."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+GRAVITY = 9.81  # m/s^2
+
+Triple = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Rotor:
+    """An upright rotor. Seen from above, a "ccw" one turns the body clockwise."""
+
+    position: Triple  # m from the centre of mass: forward, left, up
+    spin: str
+
+
+@dataclass(frozen=True)
+class Vehicle:
+    """A multirotor with every number filled in. Only what affects its flight counts in `==`."""
+
+    mass: float  # kg
+    inertia: Triple  # kg m^2, about the body axes
+    max_thrust: float  # N, per rotor
+    min_thrust: float  # N, per rotor
+    torque_ratio: float  # m, yaw torque over thrust
+    motor_lag: float  # s
+    delay: float  # s, from a command to the motors
+    rotor_drag: Triple  # N per m/s of airspeed, body axes
+    body_drag: Triple  # N per (m/s)^2, body axes
+    centre_of_pressure: Triple  # m from the centre of mass
+    rotor: tuple[Rotor, ...]
+    thrust_curve: tuple[float, ...]  # N per rotor, in rising powers of a command from 0 to 1
+    uncertainty: dict[str, Any]  # standard deviations, by key and in that key's unit
+    name: str = dataclasses.field(compare=False, repr=False)
+    source: dict[str, str] = dataclasses.field(compare=False, repr=False)
+    notes: str = dataclasses.field(compare=False, repr=False)
+
+    @property
+    def weight(self) -> float:
+        """Mass times gravity [N]."""
+        return self.mass * GRAVITY
+
+    @property
+    def arm(self) -> float:
+        """The mean horizontal distance from the centre of mass to a rotor [m]."""
+        return float(np.mean([np.hypot(*rotor.position[:2]) for rotor in self.rotor]))
+
+    @property
+    def thrust_to_weight(self) -> float:
+        """All rotors' full thrust over the weight."""
+        return len(self.rotor) * self.max_thrust / self.weight
+
+    @cached_property
+    def mixer(self) -> np.ndarray:
+        """The matrix from rotor thrusts [N] to the wrench: thrust [N] and body torque [N m]."""
+        forward, left, _ = np.array([rotor.position for rotor in self.rotor]).T
+        turn = np.array([-1.0 if rotor.spin == "ccw" else 1.0 for rotor in self.rotor])
+        return np.array([np.ones_like(turn), left, -forward, self.torque_ratio * turn])
+
+    @cached_property
+    def allocation(self) -> np.ndarray:
+        """The matrix from a wrench to the smallest rotor thrusts that make it."""
+        return np.linalg.pinv(self.mixer)
+
+    @property
+    def hover_thrust(self) -> np.ndarray:
+        """Each rotor's thrust in a level hover [N]."""
+        return self.allocation[:, 0] * self.weight
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the keys of a vehicle file that describes this vehicle in full."""
+        return {"format": 1, "name": self.name, "arm": self.arm, **dataclasses.asdict(self)}

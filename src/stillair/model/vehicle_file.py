@@ -1,0 +1,203 @@
+"""Vehicle files and presets: reading, checking, and estimating what they leave out."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from stillair.base.errors import InputError, suggest
+from stillair.base.files import FileName
+from stillair.base.schema import STRICT, entry, parse, read_toml
+from stillair.model.vehicle import Rotor, Vehicle
+
+PRESETS = Path(__file__).with_name("presets")
+DEFAULT_VEHICLE = "quad-665g"
+HOVER_HEADROOM = 1.05  # full thrust over hover thrust, for the busiest rotor
+MAX_THRUST_TO_WEIGHT = 30
+PX4_QUAD_X = ((1, -1, "ccw"), (-1, 1, "ccw"), (1, 1, "cw"), (-1, -1, "cw"))
+
+AnyCase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
+Positive = Annotated[float, Field(gt=0, le=1e6)]
+NotNegative = Annotated[float, Field(ge=0, le=1e6)]
+Metres = Annotated[float, Field(ge=-5, le=5)]
+Source = Annotated[Literal["measured", "given", "assumed", "estimated", "default"], AnyCase]
+
+
+@dataclass(frozen=True)
+class _RotorTable:
+    __pydantic_config__ = STRICT
+    position: tuple[Metres, Metres, Metres]
+    spin: Annotated[Literal["cw", "ccw"], AnyCase]
+
+
+@dataclass(frozen=True)
+class _UncertaintyTable:
+    __pydantic_config__ = STRICT
+    mass: NotNegative | None = None
+    inertia: tuple[NotNegative, NotNegative, NotNegative] | None = None
+    max_thrust: NotNegative | None = None
+    torque_ratio: NotNegative | None = None
+    motor_lag: NotNegative | None = None
+    delay: NotNegative | None = None
+    rotor_drag: tuple[NotNegative, NotNegative, NotNegative] | None = None
+    body_drag: tuple[NotNegative, NotNegative, NotNegative] | None = None
+
+
+@dataclass(frozen=True)
+class _VehicleFile:
+    __pydantic_config__ = STRICT
+    mass: Positive
+    max_thrust: Positive
+    format: Literal[1] = 1
+    name: str | None = entry(None, max_length=200)
+    notes: str = ""
+    arm: float | None = entry(None, ge=0.005, le=5)
+    rotor: tuple[_RotorTable, ...] | None = None
+    inertia: tuple[Positive, Positive, Positive] | None = None
+    min_thrust: NotNegative | None = None
+    torque_ratio: float | None = entry(None, gt=0, le=1)
+    motor_lag: float | None = entry(None, ge=0, le=1)
+    delay: float | None = entry(None, ge=0, le=0.2)
+    rotor_drag: tuple[NotNegative, NotNegative, NotNegative] | None = None
+    body_drag: tuple[NotNegative, NotNegative, NotNegative] | None = None
+    centre_of_pressure: tuple[Metres, Metres, Metres] | None = None
+    thrust_curve: tuple[float, ...] | None = entry(None, min_length=2, max_length=6)
+    uncertainty: _UncertaintyTable | None = None
+    source: dict[str, Source] | None = None
+
+
+def preset_names() -> list[str]:
+    """List the built-in vehicles."""
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def load_vehicle(vehicle: "FileName | Vehicle" = DEFAULT_VEHICLE) -> Vehicle:
+    """Return the preset of that name, or read that vehicle file."""
+    if isinstance(vehicle, Vehicle):
+        return vehicle
+    name = str(vehicle)
+    if isinstance(vehicle, str) and name.strip().lower() in preset_names():
+        path = PRESETS / f"{name.strip().lower()}.toml"
+    else:
+        path = Path(name)
+        if not path.suffix and path.name == name and not path.is_file():
+            raise InputError(f"vehicle '{name}' is no preset or file; {suggest(name, preset_names())}")
+    return parse_vehicle({"name": path.stem} | read_toml(path), name)
+
+
+def parse_vehicle(values: Mapping[str, Any], origin: object) -> Vehicle:
+    """Check the keys of a vehicle file, and fill in the rest. Messages name `origin`."""
+    file = parse(_VehicleFile, values, origin)
+    rotors = _rotors(file, origin)
+    estimates = _estimates(file.mass, rotors)
+    idle = file.min_thrust or 0.0
+    defaults = {
+        "min_thrust": 0.0,
+        "delay": 0.0,
+        "centre_of_pressure": (0.0, 0.0, 0.0),
+        "thrust_curve": (idle, file.max_thrust - idle),
+    }
+    numbers: dict[str, Any] = {"mass": file.mass, "max_thrust": file.max_thrust, "rotor": rotors}
+    source = dict.fromkeys(numbers, "given")
+    for kind, fallbacks in (("estimated", estimates), ("default", defaults)):
+        for key, fallback in fallbacks.items():
+            given = getattr(file, key)
+            numbers[key], source[key] = (fallback, kind) if given is None else (given, "given")
+    for key, kind in (file.source or {}).items():
+        key = "rotor" if key == "arm" else key
+        if key not in source:
+            raise InputError(f"{origin}: source.{key}: unknown key; {suggest(key, source)}")
+        if source[key] == "given":
+            source[key] = kind
+    spreads = dataclasses.asdict(file.uncertainty or _UncertaintyTable())
+    vehicle = Vehicle(
+        **numbers,
+        uncertainty={key: spread for key, spread in spreads.items() if spread is not None},
+        name=file.name or "unnamed",
+        source=source,
+        notes=file.notes,
+    )
+    if file.arm is not None and not math.isclose(file.arm, vehicle.arm, rel_tol=0.01):
+        raise InputError(f"{origin}: arm and the [[rotor]] list disagree; give only one of them")
+    if problem := _steering_problem(vehicle) or _thrust_problem(vehicle) or _scale_problem(vehicle):
+        raise InputError(f"{origin}: {problem}")
+    return vehicle
+
+
+def _rotors(file: _VehicleFile, origin: object) -> tuple[Rotor, ...]:
+    if file.rotor is not None:
+        if not 4 <= len(file.rotor) <= 8:
+            raise InputError(f"{origin}: rotor: list 4 to 8 rotors, not {len(file.rotor)}")
+        return tuple(Rotor(rotor.position, rotor.spin) for rotor in file.rotor)
+    if file.arm is None:
+        raise InputError(f"{origin}: the geometry is required: give arm, or a [[rotor]] list")
+    side = file.arm / math.sqrt(2)
+    return tuple(Rotor((x * side, y * side, 0.0), spin) for x, y, spin in PX4_QUAD_X)
+
+
+def _estimates(mass: float, rotors: tuple[Rotor, ...]) -> dict[str, Any]:
+    """Scale typical values from mass and size; the factors are typical of the presets."""
+    forward, left, _ = np.mean(np.square([rotor.position for rotor in rotors]), axis=0).tolist()
+    arm = math.sqrt(forward + left)
+    roll, pitch = 0.45 * mass * left, 0.45 * mass * forward
+    return {
+        "inertia": (roll, pitch, 0.9 * (roll + pitch)),
+        "torque_ratio": 0.1 * arm,
+        "motor_lag": 0.03 + 0.08 * arm,
+        "rotor_drag": (0.3 * mass, 0.3 * mass, 0.05 * mass),
+        "body_drag": (0.25 * arm**2, 0.25 * arm**2, 0.5 * arm**2),
+    }
+
+
+def _steering_problem(vehicle: Vehicle) -> str | None:
+    if len({rotor.spin for rotor in vehicle.rotor}) == 1:
+        return "the rotors all spin one way, so nothing can hold the heading; mix cw and ccw"
+    scale = np.array([1, vehicle.arm, vehicle.arm, vehicle.torque_ratio])
+    if vehicle.arm < 0.005 or np.linalg.cond(vehicle.mixer / scale[:, np.newaxis]) > 50:
+        return (
+            "these rotors cannot control roll, pitch and yaw separately; check their positions "
+            "and spins (on a quad, rotors across a diagonal spin the same way)"
+        )
+    if vehicle.hover_thrust.min() <= 0:
+        return "the rotors cannot balance the vehicle; positions count from the centre of mass"
+    return None
+
+
+def _thrust_problem(vehicle: Vehicle) -> str | None:
+    lift = f"{len(vehicle.rotor)} rotors of {vehicle.max_thrust:g} N and {vehicle.mass:g} kg"
+    if vehicle.hover_thrust.max() * HOVER_HEADROOM > vehicle.max_thrust:
+        return (
+            f"too little thrust to hover: with {lift}, hovering takes "
+            f"{vehicle.hover_thrust.max():.3g} N from one rotor, and steering 5% more. "
+            "mass is in kilograms, not grams; max_thrust is in newtons per rotor"
+        )
+    if vehicle.thrust_to_weight > MAX_THRUST_TO_WEIGHT:
+        return (
+            f"{lift} give a thrust-to-weight ratio of {vehicle.thrust_to_weight:.0f}, above the "
+            f"limit of {MAX_THRUST_TO_WEIGHT}; max_thrust is in newtons per rotor, not grams"
+        )
+    if vehicle.min_thrust * HOVER_HEADROOM > vehicle.hover_thrust.min():
+        return f"min_thrust must be below the hover thrust of {vehicle.hover_thrust.min():.3g} N"
+    full = sum(vehicle.thrust_curve)
+    if full < 0.95 * vehicle.max_thrust:
+        return f"thrust_curve gives {full:.3g} N at full command, less than max_thrust"
+    return None
+
+
+def _scale_problem(vehicle: Vehicle) -> str | None:
+    """Catch numbers in the wrong unit, which no multirotor of this mass and size could have."""
+    relative = np.array(vehicle.inertia) / (vehicle.mass * vehicle.arm**2)
+    if relative.min() < 0.005 or relative.max() > 20:
+        return (
+            f"inertia {list(vehicle.inertia)} does not fit {vehicle.mass:g} kg and an arm of "
+            f"{vehicle.arm:.3g} m; inertia is in kg m^2 and lengths are in metres"
+        )
+    for key, limit in (("rotor_drag", 20), ("body_drag", 2)):
+        if max(getattr(vehicle, key)) > limit * vehicle.mass:
+            return f"{key} is above the limit of {limit} times the mass in kg; check its unit"
+    return None

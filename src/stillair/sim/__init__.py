@@ -1,0 +1,1 @@
+"""The closed loop, and the ways to run it."""

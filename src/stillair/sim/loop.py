@@ -1,0 +1,90 @@
+"""The one closed loop: measure, control, record, advance."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import casadi as ca
+
+from stillair.control.contract import Controller, Outputs
+from stillair.control.guard import GuardedMemory, GuardedParameters, blank_memory, guarded_step
+from stillair.kernel import Index, scan
+from stillair.model.dynamics import State
+from stillair.model.paths import Reference
+from stillair.sim.world import Simulator, World
+
+
+@dataclass(frozen=True)
+class Loop:
+    """All that changes during a flight."""
+
+    world: World
+    memory: GuardedMemory
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The truth at the start of one control step, and the controller's answer."""
+
+    step: Index | int
+    state: State
+    reference: Reference
+    outputs: Outputs
+    thrust_change: ca.SX  # N per rotor, since the previous command
+    wind: ca.SX  # m/s, world
+    outside_force: ca.SX  # N, world
+
+
+class Recorder(Protocol):
+    """Something that watches a flight and keeps what it wants."""
+
+    def start(self) -> Any:
+        """Return its running values."""
+
+    def record(self, running: Any, sample: Sample) -> Any:
+        """Take in one control step."""
+
+    def finish(self, running: Any) -> None:
+        """Store the results."""
+
+
+@dataclass(frozen=True)
+class ClosedLoop:
+    """A controller in a simulator. `reference` gives a step's rows, one for each lookahead time."""
+
+    simulator: Simulator
+    controller: Controller
+    parameters: GuardedParameters
+    reference: Callable[[Index | int], tuple[Reference, ...]]
+
+    def start(self, state: State) -> Loop:
+        """Begin a flight from a state."""
+        memory = blank_memory(self.controller, self.parameters, len(self.reference(0)))
+        return Loop(self.simulator.start(state), memory)
+
+    def step(self, loop: Loop, step: Index | int) -> tuple[Loop, Sample]:
+        """Run one control period."""
+        simulator, reference = self.simulator, self.reference(step)
+        measurement, world = simulator.measure(loop.world, step)
+        outputs, memory = guarded_step(
+            self.controller, self.parameters, loop.memory, measurement, reference
+        )
+        outside = simulator.surroundings(world, step * simulator.ticks_per_step)
+        change = loop.memory.started * (outputs.thrust - loop.memory.last_thrust)
+        force = simulator.outside_force(world, outside)
+        sample = Sample(step, world.state, reference[0], outputs, change, outside.wind, force)
+        return Loop(simulator.advance(world, outputs.thrust, step), memory), sample
+
+    def fly(self, state: State, steps: Index | int, recorders: Sequence[Recorder]) -> Loop:
+        """Fly `steps` control periods from a state, past the recorders."""
+
+        def one_step(carry: tuple[Loop, list[Any]], step: Index) -> tuple[Loop, list[Any]]:
+            loop, sample = self.step(carry[0], step)
+            pairs = zip(recorders, carry[1], strict=True)
+            return loop, [recorder.record(running, sample) for recorder, running in pairs]
+
+        start = (self.start(state), [recorder.start() for recorder in recorders])
+        loop, results = scan(one_step, start, steps)
+        for recorder, running in zip(recorders, results, strict=True):
+            recorder.finish(running)
+        return loop

@@ -1,0 +1,93 @@
+"""Recorders: running statistics of every run, and the full trace of one."""
+
+from dataclasses import dataclass
+
+import casadi as ca
+import numpy as np
+
+from stillair.kernel import Index, as_real, lane_output, shared_output, when
+from stillair.sim.loop import Sample
+from stillair.sim.world import add_compensated
+
+UNFINITE = 1e30  # A sum of squares that is not below this has a NaN or an infinity in it.
+
+
+@dataclass(frozen=True)
+class _Running:
+    sums: ca.SX  # squared error in x, y, z; error; change of thrust
+    excess: ca.SX
+    max_error: ca.SX
+    survived: ca.SX  # steps before the crash
+    alive: ca.SX
+    faults: ca.SX
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Each run's errors from `first_scored` on, and its crash, in the output `statistics`."""
+
+    first_scored: Index
+    steps: Index
+    crash_distance: ca.SX  # m
+
+    def start(self) -> _Running:
+        """Begin with empty sums."""
+        return _Running(np.zeros(5), np.zeros(5), 0.0, 0.0, 1.0, 0.0)
+
+    def record(self, running: _Running, sample: Sample) -> _Running:
+        """Add one step."""
+        state = sample.state
+        squares = (state.position - sample.reference.position) ** 2
+        error = ca.sqrt(ca.sum1(squares))
+        finite = ca.sumsqr(ca.vertcat(state.velocity, state.attitude, state.rates)) < UNFINITE
+        alive = ca.logic_and(running.alive, ca.logic_and(finite, error < self.crash_distance))
+        scored = as_real(sample.step >= self.first_scored)  # type: ignore[operator]
+        change = ca.sum1(ca.fabs(sample.thrust_change)) / sample.thrust_change.numel()
+        terms = scored * ca.vertcat(squares, error, change)
+        return _Running(
+            *add_compensated(running.sums, running.excess, terms),
+            max_error=ca.fmax(running.max_error, scored * error),
+            survived=running.survived + alive,
+            alive=alive,
+            faults=running.faults + ca.logic_and(alive, ca.logic_not(sample.outputs.ok)),
+        )
+
+    def finish(self, running: _Running) -> None:
+        """Store the means. The errors of a crashed run are NaN."""
+        means = running.sums / as_real(self.steps - self.first_scored)
+        errors = {
+            "rmse_m": ca.sqrt(ca.sum1(means[:3])),
+            "rmse_xyz_m": ca.sqrt(means[:3]),
+            "mean_error_m": means[3],
+            "max_error_m": running.max_error,
+            "thrust_change_n": means[4],
+        }
+        row = {name: ca.if_else(running.alive, value, np.nan) for name, value in errors.items()}
+        row |= {"survived_steps": running.survived, "faults": running.faults}
+        lane_output("statistics", row).store(row)
+
+
+@dataclass(frozen=True)
+class FullTrace:
+    """Every step of a call's first run, in the output `trace`, if `enabled`."""
+
+    enabled: Index
+
+    def start(self) -> None:
+        """Keep nothing between steps."""
+
+    def record(self, running: None, sample: Sample) -> None:
+        """Store one row."""
+        row = {
+            "state": sample.state,
+            "reference": sample.reference,
+            "wind": sample.wind,
+            "force": sample.outside_force,
+            "thrust": sample.outputs.thrust,
+            "ok": sample.outputs.ok,
+            "diagnostics": sample.outputs.diagnostics,
+        }
+        when(self.enabled, lambda _: shared_output("trace", row).store(row, sample.step), None)
+
+    def finish(self, running: None) -> None:
+        """Do nothing: the rows are stored."""

@@ -1,0 +1,92 @@
+"""Fused flights: controller and world in one kernel, many runs to a call."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from stillair.base.chunks import available_cores, run_chunks, split
+from stillair.base.errors import InputError
+from stillair.control.ready import ReadyController
+from stillair.kernel import Call, Target, build, integer, parameters
+from stillair.model.vehicle import Vehicle
+from stillair.sim.loop import ClosedLoop
+from stillair.sim.recorders import FullTrace, Statistics
+from stillair.sim.scenario import Scenario
+from stillair.sim.setup import FlightSetup, physics_rate
+
+CHUNK_TICKS = 20_000_000  # Enough to hide Python's share, yet quick to answer Ctrl-C.
+
+Columns = dict[str, np.ndarray]
+
+
+class Rollout:
+    """A controller built into a scenario, on the `vehicle` that truly flies."""
+
+    def __init__(
+        self,
+        controller: ReadyController,
+        scenario: Scenario,
+        vehicle: Vehicle,
+        ticks_per_second: int | None = None,
+        target: Target | None = None,
+    ) -> None:
+        if len(vehicle.rotor) != len(controller.vehicle.rotor):
+            raise InputError(
+                f"the controller commands {len(controller.vehicle.rotor)} rotors, but "
+                f"{vehicle.name} has {len(vehicle.rotor)}"
+            )
+        rate = ticks_per_second or physics_rate([controller.rate])
+        self.controller = controller
+        self.setup = FlightSetup(scenario, vehicle, controller.rate, rate, controller.lookahead)
+        structure = controller.structure and (controller.structure, self.setup.structure)
+        self._kernel = build(self._program, structure, target)
+        self._inputs = self.setup.inputs(self._kernel.target) | {
+            "controller": controller.parameters,
+            "steps": self.setup.steps,
+            "first_scored": self.setup.first_scored,
+        }
+
+    def _program(self) -> None:
+        traced = self.setup.declare()
+        settings = parameters("controller", self.controller.parameters)
+        loop = ClosedLoop(traced.simulator, self.controller.law, settings, traced.reference)
+        steps = integer("steps")
+        statistics = Statistics(integer("first_scored"), steps, traced.conditions.crash_distance)
+        loop.fly(traced.start, steps, [statistics, FullTrace(integer("traced"))])
+
+    @property
+    def ticks(self) -> int:
+        """The physics steps of one flight."""
+        return self.setup.steps * self.setup.ticks_per_step
+
+    def _fly(self, runs: range, traced: bool) -> Call:
+        call = Call(self._kernel, len(runs), {"trace": self.setup.steps * traced})
+        return call.set(**self._inputs, first_run=runs.start, traced=traced).run()
+
+    def statistics(
+        self, runs: int, threads: int | None = None, advance: Callable[[int], None] | None = None
+    ) -> Columns:
+        """Fly runs 0 to `runs` - 1, and return each one's figures. `advance` hears of progress."""
+        lanes = self._kernel.target.lanes
+        size = min(CHUNK_TICKS / self.ticks, runs / (threads or available_cores()), 2**14)
+        chunks = split(runs, lanes * math.ceil(size / lanes))
+        calls = run_chunks(partial(self._fly, traced=False), chunks, threads)
+        results: Columns = {}
+        for chunk, call in zip(chunks, calls, strict=True):
+            for name, values in call.fields("statistics").items():
+                if name not in results:
+                    results[name] = np.empty((runs, *values.shape[2:]), values.dtype)
+                results[name][chunk.start : chunk.stop] = values[:, 0]
+            if advance:
+                advance(len(chunk))
+        return results
+
+    def trace(self, run: int = 0) -> tuple[Columns, Columns]:
+        """Fly one run. Return its figures, and each control step up to any crash."""
+        call = self._fly(range(run, run + 1), traced=True)
+        figures = {name: values[0, 0] for name, values in call.fields("statistics").items()}
+        kept = int(figures["survived_steps"]) + 1
+        samples = {name: values[:kept] for name, values in call.fields("trace").items()}
+        return figures, {"t": np.arange(len(samples["ok"])) / self.controller.rate, **samples}

@@ -1,0 +1,162 @@
+"""A scenario: the one list of settings behind options, keyword arguments and scenario files."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from stillair.base.errors import InputError, suggest
+from stillair.base.files import FileName
+from stillair.base.schema import STRICT, entry, parse, read_toml
+
+MAX_DURATION = 7200  # s
+MAX_SEED = 2**32 - 1
+MAX_FORCE = 1e5  # N
+SENSORS = ("ideal",)
+LISTS = ("force", "start", "com_offset")  # Their numbers may come as one text, with commas.
+
+
+@dataclass(frozen=True)
+class TimedForce:
+    """A world-frame force [N] that acts from `start` to `end` [s]."""
+
+    __pydantic_config__ = STRICT
+    force: tuple[float, float, float]
+    start: float = entry(ge=0)
+    end: float = entry(gt=0)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Everything about a flight but its controller. Each field is an option and a file key."""
+
+    __pydantic_config__ = STRICT
+
+    vehicle: str | None = entry(
+        None, "A preset or a vehicle file. Default: a controller file's own, or quad-665g."
+    )
+    path: str = entry("hover", "hover, square, circle, hexagon or figure8.")
+    size: float = entry(2.0, "m: circle radius, polygon side, figure8 half-width.", ge=0.01, le=2e4)
+    speed: float = entry(1.0, "m/s along the path.", ge=0.001, le=100)
+    yaw: float | Literal["forward"] = entry(0.0, "Degrees from east toward north, or 'forward'.")
+    yaw_rate: float = entry(0.0, "Degrees per second, added to a fixed yaw.", ge=-360, le=360)
+    sensors: str = entry("ideal", "ideal: the true state, plus any noise.")
+    noise: float = entry(0.0, "Level of white sensor noise; 1 is typical indoors.", ge=0, le=100)
+
+    wind: float = entry(0.0, "Mean wind in m/s.", ge=0, le=100)
+    wind_from: float = entry(270.0, "Compass bearing it blows from; 270 pushes to +x.", ge=0, le=360)
+    turbulence: float = entry(0.0, "Dryden intensity: deviation over mean speed.", ge=0, le=1)
+    height: float = entry(10.0, "m above ground; sets the turbulence's scales.", ge=1, le=300)
+    gust: float = entry(0.0, "Peak of one-minus-cosine gusts in m/s.", ge=0, le=100)
+    gust_duration: float = entry(2.0, "s that a gust lasts.", ge=0.05, le=MAX_DURATION)
+    gust_interval: float = entry(6.0, "s from one gust's end to the next.", gt=0, le=MAX_DURATION)
+    force: tuple[float, float, float] = entry((0.0, 0.0, 0.0), "X,Y,Z: a constant force in N.")
+    timed_force: tuple[TimedForce, ...] = entry(
+        (), "X,Y,Z,START,END: a force in N between two times in s. Repeatable.", max_length=1000
+    )
+
+    mass_scale: float = entry(1.0, "True mass over the vehicle's.", ge=0.2, le=5)
+    inertia_scale: float = entry(1.0, "True inertia over the vehicle's.", ge=0.2, le=5)
+    thrust_scale: float = entry(1.0, "True thrust over the commanded.", ge=0.2, le=5)
+    lag_scale: float = entry(1.0, "True motor lag over the vehicle's.", ge=0, le=20)
+    drag_scale: float = entry(1.0, "True drag over the vehicle's.", ge=0, le=10)
+    com_offset: tuple[float, float] = entry(
+        (0.0, 0.0), "FORWARD,LEFT: shift of the centre of mass, as fractions of the arm."
+    )
+    delay: float = entry(0.0, "s of extra delay from command to motors.", ge=0, le=0.2)
+
+    start: tuple[float, float, float] = entry((0.0, 0.0, 0.0), "X,Y,Z: start this far off, in m.")
+    start_tilt: float = entry(0.0, "Degrees of roll at the start.", ge=-180, le=180)
+    start_yaw: float = entry(0.0, "Degrees off the path's yaw at the start.", ge=-360, le=360)
+    crash_distance: float = entry(30.0, "m of error that count as a crash.", gt=0, le=1e4)
+    duration: float = entry(20.0, "s of flight.", ge=0.05, le=MAX_DURATION)
+    settle: float = entry(4.0, "s at the start that are not scored.", ge=0)
+    seed: int = entry(0, "Fixes the turbulence and the noise.", ge=0, le=MAX_SEED)
+
+    @property
+    def is_random(self) -> bool:
+        """Whether one run differs from another."""
+        return self.noise > 0 or self.wind * self.turbulence > 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return every setting, under its key in a scenario file."""
+        return dataclasses.asdict(self)
+
+
+def load_scenario(file: FileName | None, options: Mapping[str, Any]) -> Scenario:
+    """Combine a scenario file with options, which override it unless they are None."""
+    stored = {} if file is None else _read(Path(file))
+    given = {key: value for key, value in options.items() if value is not None}
+    scenario = parse(Scenario, stored | _as_typed(given))
+    if problem := _problem(scenario):
+        key, cause = problem
+        place = f"{file}: {key}" if key in stored.keys() - given else f"--{key.replace('_', '-')}"
+        raise InputError(f"{place}: {cause}")
+    return scenario
+
+
+def _read(path: Path) -> dict[str, Any]:
+    values = read_toml(path)
+    if (version := values.pop("format", 1)) != 1:
+        raise InputError(f"{path}: has format {version!r}; it needs a newer stillair")
+    values = _as_typed(values)
+    vehicle = parse(Scenario, values, path).vehicle
+    if vehicle and (Path(vehicle).suffix or Path(vehicle).name != vehicle):
+        values["vehicle"] = str(path.parent / vehicle)  # A file lies relative to the scenario.
+    return values
+
+
+def _as_typed(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Accept values as people type them: names in any case, and lists with commas."""
+    tidy = dict(values)
+    for key, value in values.items():
+        if key in LISTS and isinstance(value, str):
+            tidy[key] = value.split(",")
+        elif key in ("path", "sensors", "yaw") and isinstance(value, str):
+            tidy[key] = value.strip().lower()
+        elif key == "timed_force" and isinstance(value, list | tuple):
+            tidy[key] = [_timed_force(item) if isinstance(item, str) else item for item in value]
+    return tidy
+
+
+def _timed_force(text: str) -> dict[str, Any]:
+    numbers = text.split(",")
+    if len(numbers) != 5:
+        raise InputError(f"--timed-force: should be X,Y,Z,START,END, not {text!r}")
+    return {"force": numbers[:3], "start": numbers[3], "end": numbers[4]}
+
+
+def _problem(s: Scenario) -> tuple[str, str] | None:
+    from stillair.model.paths import PATHS  # Late, because `--help` lists the fields above.
+
+    checks = [
+        (s.path not in PATHS, "path", f"unknown path '{s.path}'; {suggest(s.path, PATHS)}"),
+        (s.sensors not in SENSORS, "sensors", f"unknown '{s.sensors}'; {suggest(s.sensors, SENSORS)}"),
+        (
+            s.settle >= s.duration,
+            "duration",
+            f"{s.duration:g} s leaves nothing to score after the first {s.settle:g} s; "
+            "lengthen it or lower --settle",
+        ),
+        (s.yaw == "forward" and s.yaw_rate != 0, "yaw_rate", "needs a fixed yaw, not 'forward'"),
+        (
+            s.turbulence > 0 and s.wind == 0,
+            "turbulence",
+            "is a fraction of the mean wind, which is zero; give --wind too",
+        ),
+        (s.gust_duration > s.gust_interval, "gust_duration", "is longer than --gust-interval"),
+        (max(map(abs, s.com_offset)) > 0.5, "com_offset", "is above 0.5; 4% of the arm is 0.04"),
+        (max(map(abs, s.force)) > MAX_FORCE, "force", f"is above the limit of {MAX_FORCE:g} N"),
+        (
+            any(t.end <= t.start or max(map(abs, t.force)) > MAX_FORCE for t in s.timed_force),
+            "timed_force",
+            f"must end after it starts, and stay within {MAX_FORCE:g} N",
+        ),
+        (
+            sum(x * x for x in s.start) >= s.crash_distance**2,
+            "start",
+            f"is past the crash distance of {s.crash_distance:g} m; raise --crash-distance",
+        ),
+    ]
+    return next(((key, cause) for failed, key, cause in checks if failed), None)

@@ -1,0 +1,182 @@
+"""From a scenario to the numbers and tables that a kernel reads."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from stillair.base.chunks import split
+from stillair.base.errors import InputError
+from stillair.kernel import Index, Target, integer, parameters, shared_input
+from stillair.model import motors, rotation
+from stillair.model.dynamics import Airframe, Mismatch, State, mismatched
+from stillair.model.paths import Reference, sample_path
+from stillair.model.sensors import IdealSensors
+from stillair.model.vehicle import Vehicle
+from stillair.model.wind import Wind, gust_shape, prepare_wind
+from stillair.sim.scenario import Scenario
+from stillair.sim.world import Scheduled, Simulator
+
+PHYSICS_RATE = 500  # Hz, at least
+MAX_PHYSICS_RATE = 5000  # Hz
+MAX_TICKS = 4_000_000  # in one flight
+
+
+def physics_rate(control_rates: Iterable[int]) -> int:
+    """Choose the lowest rate [Hz], from 500 up, in whose ticks every controller's period fits."""
+    rates = sorted(set(control_rates))
+    common = math.lcm(*rates)
+    if common > MAX_PHYSICS_RATE:
+        raise InputError(f"controllers at {rates} Hz share no physics rate up to {MAX_PHYSICS_RATE}")
+    return common * math.ceil(PHYSICS_RATE / common)
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """A scenario's numbers. They are kernel parameters, so each run may have its own."""
+
+    airframe: Airframe  # as described
+    mismatch: Mismatch
+    wind: Wind
+    noise: ca.SX
+    tick: ca.SX  # s
+    start_offset: ca.SX  # m
+    start_roll: ca.SX  # rad
+    start_yaw: ca.SX  # rad
+    crash_distance: ca.SX  # m
+
+
+@dataclass(frozen=True)
+class TracedSetup:
+    """A `FlightSetup` as a traced program sees it."""
+
+    conditions: Conditions
+    simulator: Simulator
+    reference: Callable[[Index | int], tuple[Reference, ...]]
+    start: State
+
+
+@dataclass(frozen=True)
+class FlightSetup:
+    """A scenario on a true vehicle, for a controller with a given rate and lookahead."""
+
+    scenario: Scenario
+    vehicle: Vehicle
+    rate: int  # Hz, of control
+    physics_rate: int  # Hz
+    lookahead: tuple[float, ...] = (0.0,)
+
+    def __post_init__(self) -> None:
+        if self.steps * self.ticks_per_step > MAX_TICKS:
+            longest = MAX_TICKS // self.physics_rate
+            raise InputError(f"--duration: at most {longest} s with physics at {self.physics_rate} Hz")
+
+    @property
+    def ticks_per_step(self) -> int:
+        """Physics ticks in a control period."""
+        return self.physics_rate // self.rate
+
+    @property
+    def steps(self) -> int:
+        """Control steps in a flight."""
+        return math.ceil(self.scenario.duration * self.rate - 1e-6)
+
+    @property
+    def first_scored(self) -> int:
+        """The first control step that counts in the errors."""
+        return min(math.ceil(self.scenario.settle * self.rate - 1e-6), self.steps - 1)
+
+    @property
+    def history_length(self) -> int:
+        """The length of the plant's delay line."""
+        return motors.history_length(self.vehicle.delay + self.scenario.delay, 1 / self.rate)
+
+    @property
+    def structure(self) -> object:
+        """What a build depends on."""
+        return len(self.vehicle.rotor), self.history_length, len(self.lookahead)
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        """The scenario's numbers."""
+        s, tick = self.scenario, 1 / self.physics_rate
+        scales = (s.mass_scale, s.inertia_scale, s.thrust_scale, s.lag_scale, s.drag_scale)
+        return Conditions(
+            Airframe.of(self.vehicle),
+            Mismatch(*scales, s.delay, self.vehicle.arm * np.array(s.com_offset)),
+            prepare_wind(s.wind, s.wind_from, s.turbulence, s.gust, s.height, tick),
+            s.noise,
+            tick,
+            np.array(s.start),
+            math.radians(s.start_tilt),
+            math.radians(s.start_yaw),
+            s.crash_distance,
+        )
+
+    def reference_at(self, times: np.ndarray) -> np.ndarray:
+        """Return one packed `Reference` for each time [s]."""
+        s = self.scenario
+        yaw = None if s.yaw == "forward" else np.radians(s.yaw + s.yaw_rate * times)
+        return sample_path(s.path, times, s.size, s.speed, yaw)
+
+    def _schedule_at(self, times: np.ndarray) -> np.ndarray:
+        s = self.scenario
+        rows = np.empty((len(times), 4))
+        rows[:, 0] = gust_shape(times, s.gust_duration, s.gust_interval)
+        rows[:, 1:] = s.force
+        for timed in s.timed_force:
+            rows[slice(*np.searchsorted(times, [timed.start, timed.end])), 1:] += timed.force
+        return rows
+
+    def inputs(self, target: Target) -> dict[str, Any]:
+        """Make the kernel inputs that `declare` names. Tables hold the times of all steps."""
+        ahead = [round(time * self.physics_rate) for time in self.lookahead]
+        spacing = math.gcd(self.ticks_per_step, *ahead)  # ticks between the path table's rows
+        ticks = self.steps * self.ticks_per_step
+
+        def table(values: Callable[..., np.ndarray], count: int, every: int, shift: float) -> Any:
+            pieces = (np.arange(piece.start, piece.stop) for piece in split(count, 2**16))
+            times = ((rows * every + shift) / self.physics_rate for rows in pieces)
+            return np.concatenate([values(piece).astype(target.dtype) for piece in times])
+
+        return {
+            "conditions": self.conditions,
+            "path": table(self.reference_at, (ticks + max(ahead)) // spacing + 1, spacing, 0),
+            "schedule": table(self._schedule_at, ticks + 1, 1, 0.5),
+            "ticks_per_step": self.ticks_per_step,
+            "rows_per_step": self.ticks_per_step // spacing,
+            "turbulent": int(self.scenario.turbulence > 0),
+            "noisy": int(self.scenario.noise > 0),
+            "seed": self.scenario.seed,
+            **{f"ahead_{i}": ticks_ahead // spacing for i, ticks_ahead in enumerate(ahead)},
+        }
+
+    def declare(self) -> TracedSetup:
+        """Declare the inputs in the program being traced, and assemble its simulator."""
+        conditions = parameters("conditions", self.conditions)
+        path = shared_input("path", Reference())
+        offsets = [integer(f"ahead_{i}") for i in range(len(self.lookahead))]
+        rows_per_step = integer("rows_per_step")
+        simulator = Simulator(
+            mismatched(conditions.airframe, conditions.mismatch),
+            conditions.tick,
+            integer("ticks_per_step"),
+            self.history_length,
+            (IdealSensors(conditions.noise, integer("noisy")),),
+            conditions.wind,
+            integer("turbulent"),
+            shared_input("schedule", Scheduled()).load,
+        )
+        first = path.load(0)
+        roll = rotation.from_rotation_vector(ca.vertcat(conditions.start_roll, 0, 0))
+        attitude = rotation.multiply(rotation.from_yaw(first.yaw + conditions.start_yaw), roll)
+        return TracedSetup(
+            conditions,
+            simulator,
+            lambda step: tuple(path.load(rows_per_step * step + offset) for offset in offsets),
+            State(first.position + conditions.start_offset, first.velocity, attitude, ca.SX.zeros(3)),
+        )

@@ -1,0 +1,67 @@
+"""A batch of worlds stepped from Python, for controllers that do not live in a kernel."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stillair.kernel import (
+    Call,
+    Target,
+    build,
+    integer,
+    lane_input,
+    lane_output,
+    when,
+)
+from stillair.sim.setup import FlightSetup
+from stillair.sim.world import World
+
+
+class SteppedWorlds:
+    """The same worlds, winds and noise as a fused rollout's runs 0 to `runs` - 1."""
+
+    def __init__(self, setup: FlightSetup, runs: int = 1, target: Target | None = None) -> None:
+        self.setup = setup
+        kernel = build(self._program, setup.structure, target)
+        self._call = Call(kernel, runs).set(**setup.inputs(kernel.target))
+        self._step = 0
+
+    def _program(self) -> None:
+        traced, step = self.setup.declare(), integer("step")
+        simulator = traced.simulator
+        thrust = lane_input("thrust", self.setup.vehicle.hover_thrust).load()
+        start = simulator.start(traced.start)
+        stored = lane_output("world", start)
+
+        def advance(_: World) -> World:
+            return simulator.advance(stored.load(), thrust, step - 1)
+
+        measurement, world = simulator.measure(when(step >= 1, advance, start), step)
+        stored.store(world)
+        lane_output("measurement", measurement).store(measurement)
+
+    def _run(self, thrust: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        by_run = np.broadcast_to(thrust, (self._call.runs, len(self.setup.vehicle.rotor)))
+        measured = self._call.set(thrust=by_run, step=self._step).run().get("measurement")[:, 0]
+        return measured[:, :13], measured[:, 13:]
+
+    def reset(self) -> tuple[np.ndarray, np.ndarray]:
+        """Start every flight. Return each run's measured state and accelerometer reading."""
+        self._step = 0
+        return self._run(0.0)
+
+    def advance(self, thrust: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Fly one control period on each run's thrusts [N], and return the next measurements."""
+        if self._step >= self.setup.steps:
+            raise IndexError("the flight has reached the scenario's duration; call reset")
+        self._step += 1
+        return self._run(thrust)
+
+    @property
+    def reference(self) -> np.ndarray:
+        """The present step's reference, with one row for each lookahead time."""
+        return self.setup.reference_at(self._step / self.setup.rate + np.array(self.setup.lookahead))
+
+    @property
+    def true_state(self) -> np.ndarray:
+        """Each run's true state, for scoring."""
+        return self._call.get("world")[:, 0, :13]

@@ -1,0 +1,121 @@
+"""The simulated world around a controller: plant, wind, sensors and estimator, as blocks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from stillair.kernel import Index, as_real, scan, tree_map, when
+from stillair.model import dynamics, motors, rotation
+from stillair.model.dynamics import Airframe, State, Surroundings
+from stillair.model.sensors import Measurement, Stage
+from stillair.model.wind import Turbulence, Wind, next_turbulence, start_turbulence, wind_velocity
+
+
+@dataclass(frozen=True)
+class Scheduled:
+    """What is fixed in advance for one physics tick."""
+
+    gust_shape: ca.SX = 0.0  # 0 to 1
+    force: ca.SX = field(default_factory=lambda: np.zeros(3))  # N, world
+
+
+@dataclass(frozen=True)
+class World:
+    """Everything outside the controller that changes during a flight."""
+
+    state: State
+    position_excess: ca.SX  # m that rounding has added to the position so far
+    wrench: ca.SX  # the rotors' thrust [N] and torque [N m]
+    history: tuple[ca.SX, ...]  # the wrenches commanded but not yet at the motors
+    turbulence: Turbulence | None
+    stages: tuple[Any, ...]  # the memories of the sensors and the estimator
+
+
+def add_compensated(total: ca.SX, excess: ca.SX, term: ca.SX) -> tuple[ca.SX, ca.SX]:
+    """Add to a sum without the drift of float32 (Kahan). Return the sum and its new excess."""
+    term = term - excess
+    following = total + term
+    # Without the `fmax`, CasADi would simplify the rounding error to zero.
+    return following, (ca.fmax(following, -1e30) - total) - term
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """What stays fixed during a flight, as symbols. Steps count control periods from 0."""
+
+    airframe: Airframe  # the true one
+    tick: ca.SX  # s, the physics step
+    ticks_per_step: Index | int
+    history_length: int
+    stages: tuple[Stage, ...]  # from the truth to the controller: sensors, then any estimator
+    wind: Wind | None = None  # None is still air
+    turbulent: Index | bool = False
+    schedule: Callable[[Index | int], Scheduled] = lambda _: tree_map(ca.SX, Scheduled())
+
+    def start(self, state: State) -> World:
+        """Begin a flight with the rotors at their described hover thrust and the wind blowing."""
+        hover = self.airframe.mixer @ self.airframe.hover_thrust
+        history = motors.start_history(hover, self.history_length)
+        turbulence = None if self.wind is None else start_turbulence()
+        world = World(state, ca.SX.zeros(3), hover, history, turbulence, ())
+        truth = self._truth(world, 0)
+        return replace(world, stages=tuple(stage.reset(truth) for stage in self.stages))
+
+    def surroundings(self, world: World, tick: Index | int) -> Surroundings:
+        """Return the true wind and applied force. They are constant within a tick."""
+        scheduled = self.schedule(tick)
+        if self.wind is None or world.turbulence is None:
+            return Surroundings(ca.SX.zeros(3), scheduled.force)
+        wind = wind_velocity(self.wind, world.turbulence, scheduled.gust_shape)
+        return Surroundings(wind, scheduled.force)
+
+    def outside_force(self, world: World, outside: Surroundings) -> ca.SX:
+        """Return drag plus the applied force [N, world]: what an observer should find."""
+        drag = dynamics.drag(self.airframe, world.state, outside.wind)
+        return rotation.matrix(world.state.attitude) @ drag + outside.force
+
+    def _truth(self, world: World, tick: Index | int) -> Measurement:
+        outside = self.surroundings(world, tick)
+        accel = dynamics.specific_force(self.airframe, world.state, world.wrench, outside)
+        return Measurement(world.state, accel)
+
+    def measure(self, world: World, step: Index | int) -> tuple[Measurement, World]:
+        """Return what the controller is told at the start of a step."""
+        tick = step * self.ticks_per_step
+        signal, memories = self._truth(world, tick), []
+        for stage, memory in zip(self.stages, world.stages, strict=True):
+            signal, memory = stage.step(memory, signal, tick)
+            memories.append(memory)
+        return signal, replace(world, stages=tuple(memories))
+
+    def advance(self, world: World, thrust: ca.SX, step: Index | int) -> World:
+        """Fly for one control period on a thrust command [N per rotor]."""
+        airframe = self.airframe
+        # Delay and lag are linear and alike for all rotors, so they can act on the wrench.
+        sent = airframe.mixer @ rotation.clip(thrust, airframe.min_thrust, airframe.max_thrust)
+        period = self.tick * as_real(self.ticks_per_step)
+        arriving, history = motors.delay_command(world.history, sent, airframe.delay, period)
+
+        def one_tick(world: World, i: Index | int) -> World:
+            command = arriving.mean(self.tick * as_real(i), self.tick)
+            return self._integrate(world, command, step * self.ticks_per_step + i)
+
+        world = scan(one_tick, replace(world, history=()), self.ticks_per_step)
+        return replace(world, history=history)
+
+    def _integrate(self, world: World, command: ca.SX, tick: Index | int) -> World:
+        wrenches = [
+            motors.follow(world.wrench, command, self.airframe.motor_lag, part * self.tick)
+            for part in (0, 0.5, 1)
+        ]
+        outside = self.surroundings(world, tick)
+        change = dynamics.runge_kutta_change(self.airframe, world.state, wrenches, outside, self.tick)
+        position, excess = add_compensated(world.state.position, world.position_excess, change.position)
+        state = replace(dynamics.apply_change(world.state, change), position=position)
+        turbulence, wind = world.turbulence, self.wind
+        if wind is not None and turbulence is not None:
+            turbulence = when(self.turbulent, lambda old: next_turbulence(wind, old, tick), turbulence)
+        return World(state, excess, wrenches[-1], world.history, turbulence, world.stages)
