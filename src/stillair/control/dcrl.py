@@ -44,12 +44,13 @@ class Dcrl(Controller):
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
         """Scale the observer's bandwidths from the vehicle's response time."""
+        if self.recipe == "paper":
+            return {"force_bandwidth": Setting(PAPER_FILTER, 0, 1000, "rad/s: force observer")}
         response = agility(vehicle, rate).response
-        force, torque = (PAPER_FILTER, 0.0) if self.recipe == "paper" else (0.8 / response, 0.15 / response)
-        settings = {"force_bandwidth": Setting(force, 0, 1000, "rad/s: of the force observer")}
-        if self.recipe == "default":
-            settings["torque_bandwidth"] = Setting(torque, 0, 100, "rad/s: of the torque observer")
-        return settings
+        return {
+            "force_bandwidth": Setting(0.8 / response, 0, 1000, "rad/s: force observer"),
+            "torque_bandwidth": Setting(0.25 / response, 0, 100, "rad/s: torque observer"),
+        }
 
     def weight_shapes(self, vehicle: Vehicle) -> dict[str, tuple[int, ...]]:
         """Take the policy's weights."""
@@ -63,11 +64,17 @@ class Dcrl(Controller):
         self, vehicle: Vehicle, settings: Settings, rate: int, weights: Weights
     ) -> DcrlParameters:
         """Set up the parts. Cancelling torque may use up to 70% of what the rotors can give."""
+        return self.prepare_at(vehicle, settings, rate, weights, 1 / rate)
+
+    def prepare_at(
+        self, vehicle: Vehicle, settings: Settings, rate: int, weights: Weights, period: float
+    ) -> DcrlParameters:
+        """Do the same for steps of another `period` [s], as a trainer may take."""
         quick = agility(vehicle, rate)
         bandwidths = settings["force_bandwidth"], settings.get("torque_bandwidth", 0.0)
         return DcrlParameters(
             Rl(self.recipe).prepare(vehicle, settings, rate, weights),
-            prepare_observer(vehicle, rate, *bandwidths),
+            prepare_observer(vehicle, period, *bandwidths),
             quick.max_lift,
             0.7 * quick.angular_acceleration * np.array(vehicle.inertia),
         )

@@ -1,12 +1,14 @@
 """The DCRL paper's networks, written once for both the kernel and JAX."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import casadi as ca
 
 from stillair.kernel import Layer, dense
+from stillair.model.rotation import clip
 
 ACTOR_WIDTH = 32
 CRITIC_WIDTH = 128
@@ -24,11 +26,18 @@ class Operations:
 
 
 IN_KERNEL = Operations(dense, lambda x: ca.if_else(x > 0, x, 0), ca.sin, ca.cos)
+# Past its peak a sine answers more error with less action. This one stays at its peak.
+SATURATING = replace(IN_KERNEL, sin=lambda x: ca.sin(clip(x, -math.pi / 2, math.pi / 2)))
 
 
 def hidden(layers: Sequence[Layer | Any], inputs: Any, ops: Operations = IN_KERNEL) -> Any:
     """Apply the first two layers, each with a ReLU (eq. 24)."""
     return ops.relu(ops.dense(layers[1], ops.relu(ops.dense(layers[0], inputs))))
+
+
+def mean_action(layer: Layer | Any, features: Any, ops: Operations = IN_KERNEL) -> Any:
+    """Return the action without exploration, from the sine head (eq. 25)."""
+    return ops.sin(ops.dense(layer, features))
 
 
 def action_spread(layer: Layer | Any, features: Any, ops: Operations = IN_KERNEL) -> Any:

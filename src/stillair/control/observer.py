@@ -38,17 +38,17 @@ class Disturbance:
 
 
 def prepare_observer(
-    vehicle: Vehicle, rate: int, force_bandwidth: float, torque_bandwidth: float
+    vehicle: Vehicle, period: float, force_bandwidth: float, torque_bandwidth: float
 ) -> Observer:
     """Set up an observer. Bandwidths are in rad/s; their exact poles are stable at any rate."""
     hover = vehicle.mixer @ vehicle.hover_thrust
     return Observer(
         Airframe.of(vehicle),
-        1 / rate,
-        -math.expm1(-force_bandwidth / rate),
-        -math.expm1(-torque_bandwidth / rate),
+        period,
+        -math.expm1(-force_bandwidth * period),
+        -math.expm1(-torque_bandwidth * period),
         np.abs(vehicle.mixer[1:]) @ vehicle.hover_thrust * 2,
-        motors.start_history(hover, motors.history_length(vehicle.delay, 1 / rate)),
+        motors.start_history(hover, motors.history_length(vehicle.delay, period)),
     )
 
 

@@ -10,7 +10,7 @@ from stillair.control import frame, networks
 from stillair.control.agility import agility
 from stillair.control.allocation import Allocator, allocate
 from stillair.control.contract import Controller, Inputs, Outputs, Settings, Weights
-from stillair.kernel import Layer, dense
+from stillair.kernel import Layer
 from stillair.model import rotation
 from stillair.model.dynamics import State
 from stillair.model.vehicle import GRAVITY, Vehicle
@@ -107,10 +107,8 @@ class Rl(Controller):
 
     def action(self, policy: Policy, observation: ca.SX) -> ca.SX:
         """Return the actor's mean action, from -1 to 1 for each rotor (eq. 25)."""
-        angle = dense(policy.layers[2], networks.hidden(policy.layers, observation))
-        if self.recipe == "default":  # Past its peak, the sine would answer more error with less.
-            angle = rotation.clip(angle, -math.pi / 2, math.pi / 2)
-        return ca.sin(angle)
+        ops = networks.IN_KERNEL if self.recipe == "paper" else networks.SATURATING
+        return networks.mean_action(policy.layers[2], networks.hidden(policy.layers, observation), ops)
 
     def thrust(self, policy: Policy, action: ca.SX, extra: ca.SX) -> ca.SX:
         """Return rotor thrusts [N] for an action plus an `extra` wrench: thrust, then torque."""

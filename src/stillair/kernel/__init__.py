@@ -17,7 +17,7 @@ from stillair.kernel.random import normal, uniform
 from stillair.kernel.run import Call, Kernel
 from stillair.kernel.target import DOUBLE, SCALAR, Target, native_lanes
 from stillair.kernel.trace import Index, as_real, integer
-from stillair.kernel.tree import Layer, flatten, pack, shapes, tree_map
+from stillair.kernel.tree import Layer, flatten, pack, pack_layers, shapes, tree_map, unflatten
 
 __all__ = [
     "DOUBLE",
@@ -39,6 +39,7 @@ __all__ = [
     "native_lanes",
     "normal",
     "pack",
+    "pack_layers",
     "parameters",
     "pull_back",
     "repeat_while",
@@ -49,6 +50,7 @@ __all__ = [
     "shared_input",
     "shared_output",
     "tree_map",
+    "unflatten",
     "uniform",
     "when",
 ]

@@ -1,0 +1,1 @@
+"""Trainers. Only a training imports JAX."""
