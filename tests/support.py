@@ -1,8 +1,62 @@
 """Helpers that several test files share."""
 
-import numpy as np
+import json
+import math
+import subprocess
+import sys
 
+import numpy as np
+from hypothesis import settings
+
+import stillair
 from stillair import kernel as k
+from stillair.model.vehicle_file import parse_vehicle
+from stillair.sim.rollout import Rollout
+from stillair.sim.scenario import load_scenario
+from stillair.sim.setup import FlightSetup
+from stillair.sim.stepped import SteppedWorlds
+
+HOVER_STATE = np.array([0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0.0])
+HOVER_ACCEL = np.array([0, 0, 9.81])
+COMMAND = [sys.executable, "-m", "stillair"]
+quick_and_seeded = settings(max_examples=200, derandomize=True, deadline=None, database=None)
+
+
+def ring(count, arm):
+    angles = (np.arange(count) + 0.5) * math.tau / count
+    return [
+        {"position": (arm * math.cos(a), arm * math.sin(a), 0), "spin": ("cw", "ccw")[i % 2]}
+        for i, a in enumerate(angles)
+    ]
+
+
+def make_vehicle(**changes):
+    """A 1.2 kg quad X, unless `changes` say otherwise."""
+    geometry = {} if "rotor" in changes else {"arm": 0.2}
+    return parse_vehicle({"mass": 1.2, "max_thrust": 9.0, **geometry, **changes}, "test vehicle")
+
+
+def open_loop(vehicle, runs=1, rate=100, physics_rate=500, target=k.DOUBLE, **scenario):
+    """Worlds that the test commands itself."""
+    scenario = load_scenario(None, {"settle": 0, **scenario})
+    return SteppedWorlds(FlightSetup(scenario, vehicle, rate, physics_rate), runs, target)
+
+
+def rollout(controller, target=None, vehicle="quad-665g", **scenario):
+    ready = stillair.show("controller", controller, vehicle=vehicle)
+    return Rollout(ready, load_scenario(None, scenario), ready.vehicle, target=target)
+
+
+def run_command(*arguments, **options):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def strict_json(text):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    return json.loads(text, parse_constant=refuse)
 
 
 def evaluate(function, inputs, target=None, seed=0, first_run=0):

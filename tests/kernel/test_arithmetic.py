@@ -69,7 +69,9 @@ def test_atan2_and_pow_in_every_quadrant_and_on_the_axes():
 
 
 def test_edges_of_exp_and_log():
-    results = evaluate(lambda x: ca.vertcat(ca.exp(x), ca.log(x)), [-np.inf, -200, 0, np.inf, np.nan])
+    results = evaluate(
+        lambda x: ca.vertcat(ca.exp(x), ca.log(x)), [-np.inf, -200, 0, np.inf, np.nan]
+    )
     np.testing.assert_array_equal(results[:, 0], [0, 0, 1, np.inf, np.nan])
     np.testing.assert_array_equal(results[:, 1], [np.nan, np.nan, -np.inf, np.inf, np.nan])
 

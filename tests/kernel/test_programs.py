@@ -56,7 +56,9 @@ def least_squares_plan(stages, start):
     return scipy.linalg.lstsq(np.vstack(rows), -np.concatenate(offsets))[0].reshape(STAGES, INPUTS)
 
 
-@pytest.mark.parametrize(("target", "tolerance"), [(None, 1e-4), (k.SCALAR, 1e-4), (k.DOUBLE, 1e-10)])
+@pytest.mark.parametrize(
+    ("target", "tolerance"), [(None, 1e-4), (k.SCALAR, 1e-4), (k.DOUBLE, 1e-10)]
+)
 def test_a_20_stage_riccati_scan_solves_a_different_problem_in_each_lane(target, tolerance):
     rng = np.random.default_rng(0)
 

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 from stillair.base.errors import InputError, suggest
 from stillair.base.files import read_bytes
@@ -57,11 +57,11 @@ def parse(schema: type[Schema], values: Mapping[str, Any], source: object = None
 
     try:
         _refuse_booleans(values, (), source)
-        return _adapter(schema).validate_python(dict(values))
+        return _adapter(cast(type, schema)).validate_python(dict(values))
     except ValidationError as error:
         # A misspelt key also makes the right one go missing; the misspelling is the cause.
         problem = min(error.errors(), key=lambda e: e["type"] != "unexpected_keyword_argument")
-    place = problem["loc"]
+    place = tuple(key for key in problem["loc"] if key != "float")  # Not a union's branch.
     if problem["type"] == "unexpected_keyword_argument":
         kind = "key" if source else "option"
         cause = f"unknown {kind}; {suggest(str(place[-1]), _keys_at(schema, place[:-1]))}"

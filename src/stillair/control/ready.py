@@ -55,7 +55,9 @@ class ReadyController:
         """A fingerprint of everything that decides how it flies."""
         arrays = (self.weights[name].tobytes() for name in sorted(self.weights))
         settings = sorted(self.settings.items())
-        return digest(self.law.name, self.law.recipe, self.vehicle, self.rate, settings, *arrays)[:16]
+        return digest(self.law.name, self.law.recipe, self.vehicle, self.rate, settings, *arrays)[
+            :16
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """Describe it, without its weights."""

@@ -108,7 +108,9 @@ class Rl(Controller):
     def action(self, policy: Policy, observation: ca.SX) -> ca.SX:
         """Return the actor's mean action, from -1 to 1 for each rotor (eq. 25)."""
         ops = networks.IN_KERNEL if self.recipe == "paper" else networks.SATURATING
-        return networks.mean_action(policy.layers[2], networks.hidden(policy.layers, observation), ops)
+        return networks.mean_action(
+            policy.layers[2], networks.hidden(policy.layers, observation), ops
+        )
 
     def thrust(self, policy: Policy, action: ca.SX, extra: ca.SX) -> ca.SX:
         """Return rotor thrusts [N] for an action plus an `extra` wrench: thrust, then torque."""

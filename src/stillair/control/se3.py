@@ -99,4 +99,6 @@ class Se3(Controller):
         turn = frame.clip_error(turn, p.max_rates[0], p.max_rates[1])
         torque = inertia * p.rate_gain * (turn - error.rates)
         torque += gyroscopic_torque(inertia, state.rates)
-        return Outputs(allocate(p.allocator, ca.vertcat(ca.dot(force, to_world[:, 2]), torque))), None
+        return Outputs(
+            allocate(p.allocator, ca.vertcat(ca.dot(force, to_world[:, 2]), torque))
+        ), None

@@ -41,7 +41,9 @@ class Call:
     from the input `first_run`; that number and `seed` fix a run's random draws.
     """
 
-    def __init__(self, kernel: Kernel, runs: int = 1, rows: Mapping[str, int] | None = None) -> None:
+    def __init__(
+        self, kernel: Kernel, runs: int = 1, rows: Mapping[str, int] | None = None
+    ) -> None:
         self.kernel = kernel
         self.runs = runs
         self.arrays: dict[str, np.ndarray] = {}  # by group, row, column and lane, unless shared
@@ -59,7 +61,9 @@ class Call:
             height = (rows or {})[name] if layout.rows is None else layout.rows
             groups = 1 if layout.kind == "scratch" else self._groups
             shape = (groups, height, layout.width, kernel.target.lanes)
-            self._attach(name, _aligned_zeros(shape[1:3] if layout.shared else shape, self._type(name)))
+            self._attach(
+                name, _aligned_zeros(shape[1:3] if layout.shared else shape, self._type(name))
+            )
 
     def _type(self, name: str) -> Any:
         return np.float64 if self.kernel.buffers[name].double else self.kernel.target.dtype

@@ -13,7 +13,7 @@ IN_JAX = Operations(lambda matrix, x: x @ matrix[:-1] + matrix[-1], jax.nn.relu,
 
 
 def random_layer(rng: np.random.Generator, inputs: int, outputs: int, gain: float) -> np.ndarray:
-    """Draw a layer's matrix, bias included, with a deviation of `gain` over the root of `inputs`."""
+    """Draw a layer's matrix, bias included, with a deviation of `gain` / sqrt(`inputs`)."""
     return rng.normal(0, gain / np.sqrt(inputs), (inputs + 1, outputs)).astype(np.float32)
 
 

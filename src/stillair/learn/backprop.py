@@ -120,5 +120,8 @@ def train(
         advance(1)
 
     ends = np.cumsum([rows * columns for rows, columns in layers.values()])
-    matrices = (part.reshape(size) for part, size in zip(np.split(weights, ends), layers.values(), strict=False))
+    matrices = (
+        part.reshape(size)
+        for part, size in zip(np.split(weights, ends), layers.values(), strict=False)
+    )
     return Outcome(dict(zip(LAYER_NAMES, matrices, strict=True)), np.reshape(errors, (ROUNDS, -1)))

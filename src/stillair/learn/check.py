@@ -22,7 +22,7 @@ SCORED_SECONDS = 2
 
 @dataclass(frozen=True)
 class Trial:
-    """Flights in which a `share` must end within `distance` [m] and `heading` [rad] of the target."""
+    """Flights of which a `share` must end within `distance` [m] and `heading` [rad]."""
 
     name: str
     controller: ReadyController
@@ -47,7 +47,7 @@ def _trials(policy: ReadyController) -> list[Trial]:
 
 
 def _fly(trial: Trial, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each flight's largest distance [m] in its last seconds, and its last heading [rad]."""
+    """Return each flight's largest late distance [m], and its last heading error [rad]."""
     controller, rate = trial.controller, trial.controller.rate
     like = (trial.task, controller.parameters)
     shape = tasks.LoopShape.of(trial.task, physics_rate([rate]) // rate, len(controller.lookahead))

@@ -110,7 +110,9 @@ def derivative(airframe: Airframe, state: State, wrench: ca.SX, outside: Surroun
 def specific_force(airframe: Airframe, state: State, wrench: ca.SX, outside: Surroundings) -> ca.SX:
     """Return what an accelerometer at the centre of mass reads [m/s^2, body frame]."""
     push = rotation.matrix(state.attitude).T @ outside.force
-    return (ca.vertcat(0, 0, wrench[0]) + drag(airframe, state, outside.wind) + push) / airframe.mass
+    return (
+        ca.vertcat(0, 0, wrench[0]) + drag(airframe, state, outside.wind) + push
+    ) / airframe.mass
 
 
 def runge_kutta_change(

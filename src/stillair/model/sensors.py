@@ -46,7 +46,9 @@ class IdealSensors:
     def reset(self, truth: Measurement) -> None:
         """Keep no memory."""
 
-    def step(self, memory: None, inputs: Measurement, tick: Index | int) -> tuple[Measurement, None]:
+    def step(
+        self, memory: None, inputs: Measurement, tick: Index | int
+    ) -> tuple[Measurement, None]:
         """Add the noise of this tick."""
 
         def add_noise(truth: Measurement) -> Measurement:

@@ -86,7 +86,9 @@ def load_vehicle(vehicle: "FileName | Vehicle" = DEFAULT_VEHICLE) -> Vehicle:
     else:
         path = Path(name)
         if not path.suffix and path.name == name and not path.is_file():
-            raise InputError(f"vehicle '{name}' is no preset or file; {suggest(name, preset_names())}")
+            raise InputError(
+                f"vehicle '{name}' is no preset or file; {suggest(name, preset_names())}"
+            )
     return parse_vehicle({"name": path.stem} | read_toml(path), name)
 
 

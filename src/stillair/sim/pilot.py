@@ -21,7 +21,7 @@ from stillair.model.sensors import Measurement
 
 
 class Pilot:
-    """A compiled controller with its memory. Use one for each vehicle, from one thread at a time."""
+    """A compiled controller with its memory. It serves one vehicle, and one thread at a time."""
 
     def __init__(self, controller: ReadyController, target: Target = SCALAR) -> None:
         self.controller = controller
@@ -56,12 +56,12 @@ class Pilot:
         self._outputs[len(self._thrust)] = 1
 
     def step(self, state: ArrayLike, accel: ArrayLike, reference: ArrayLike) -> np.ndarray:
-        """Return each rotor's thrust [N]: finite and within the vehicle's limits, whatever comes in.
+        """Return each rotor's thrust [N]: finite and within its limits, whatever comes in.
 
-        `state` is world position, world velocity, quaternion `w, x, y, z` and body rates. `accel` is
-        the accelerometer's reading in the body frame, (0, 0, 9.81) in hover. `reference` has a row
-        of position, velocity, acceleration and yaw for each lookahead time; three numbers alone
-        mean "hold this position", at a yaw of zero.
+        `state` is world position, world velocity, quaternion `w, x, y, z` and body rates. `accel`
+        is the accelerometer's reading in the body frame, (0, 0, 9.81) in hover. `reference` has a
+        row of position, velocity, acceleration and yaw for each lookahead time; three numbers
+        alone mean "hold this position", at a yaw of zero.
         """
         try:
             state, accel = np.asarray(state, float), np.asarray(accel, float)
@@ -79,7 +79,7 @@ class Pilot:
             rows.fill(0)
             rows[:, :3] = reference
         elif reference.shape == (rows.size,):
-            rows.flat = reference
+            rows[:] = reference.reshape(rows.shape)
         else:
             raise InputError(
                 f"reference needs 3 numbers, or a row of 10 for each time in pilot.lookahead: "
@@ -100,4 +100,6 @@ class Pilot:
         """What the controller reported at the last step, such as `force` for `dcrl`."""
         prefix = "diagnostics."
         fields = self._call.fields("outputs").items()
-        return {name.removeprefix(prefix): rows[0] for name, rows in fields if name.startswith(prefix)}
+        return {
+            name.removeprefix(prefix): rows[0] for name, rows in fields if name.startswith(prefix)
+        }

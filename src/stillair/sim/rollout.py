@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from stillair.base.chunks import available_cores, run_chunks, split
-from stillair.base.errors import InputError
 from stillair.control.ready import ReadyController
 from stillair.kernel import Call, Target, build, integer, parameters
 from stillair.model.vehicle import Vehicle
@@ -32,11 +31,6 @@ class Rollout:
         ticks_per_second: int | None = None,
         target: Target | None = None,
     ) -> None:
-        if len(vehicle.rotor) != len(controller.vehicle.rotor):
-            raise InputError(
-                f"the controller commands {len(controller.vehicle.rotor)} rotors, but "
-                f"{vehicle.name} has {len(vehicle.rotor)}"
-            )
         rate = ticks_per_second or physics_rate([controller.rate])
         self.controller = controller
         self.setup = FlightSetup(scenario, vehicle, controller.rate, rate, controller.lookahead)

@@ -45,7 +45,9 @@ class Scenario:
     noise: float = entry(0.0, "Level of white sensor noise; 1 is typical indoors.", ge=0, le=100)
 
     wind: float = entry(0.0, "Mean wind in m/s.", ge=0, le=100)
-    wind_from: float = entry(270.0, "Compass bearing it blows from; 270 pushes to +x.", ge=0, le=360)
+    wind_from: float = entry(
+        270.0, "Compass bearing it blows from; 270 pushes to +x.", ge=0, le=360
+    )
     turbulence: float = entry(0.0, "Dryden intensity: deviation over mean speed.", ge=0, le=1)
     height: float = entry(10.0, "m above ground; sets the turbulence's scales.", ge=1, le=300)
     gust: float = entry(0.0, "Peak of one-minus-cosine gusts in m/s.", ge=0, le=100)
@@ -132,7 +134,11 @@ def _problem(s: Scenario) -> tuple[str, str] | None:
 
     checks = [
         (s.path not in PATHS, "path", f"unknown path '{s.path}'; {suggest(s.path, PATHS)}"),
-        (s.sensors not in SENSORS, "sensors", f"unknown '{s.sensors}'; {suggest(s.sensors, SENSORS)}"),
+        (
+            s.sensors not in SENSORS,
+            "sensors",
+            f"unknown '{s.sensors}'; {suggest(s.sensors, SENSORS)}",
+        ),
         (
             s.settle >= s.duration,
             "duration",

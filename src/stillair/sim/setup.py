@@ -31,8 +31,16 @@ def physics_rate(control_rates: Iterable[int]) -> int:
     rates = sorted(set(control_rates))
     common = math.lcm(*rates)
     if common > MAX_PHYSICS_RATE:
-        raise InputError(f"controllers at {rates} Hz share no physics rate up to {MAX_PHYSICS_RATE}")
+        raise InputError(
+            f"controllers at {rates} Hz share no physics rate up to {MAX_PHYSICS_RATE}"
+        )
     return common * math.ceil(PHYSICS_RATE / common)
+
+
+def check_length(scenario: Scenario, rate: int) -> None:
+    """Refuse a flight that has too many ticks at a physics `rate` [Hz]."""
+    if scenario.duration * rate > MAX_TICKS:
+        raise InputError(f"--duration: at most {MAX_TICKS // rate} s with physics at {rate} Hz")
 
 
 @dataclass(frozen=True)
@@ -69,11 +77,6 @@ class FlightSetup:
     rate: int  # Hz, of control
     physics_rate: int  # Hz
     lookahead: tuple[float, ...] = (0.0,)
-
-    def __post_init__(self) -> None:
-        if self.steps * self.ticks_per_step > MAX_TICKS:
-            longest = MAX_TICKS // self.physics_rate
-            raise InputError(f"--duration: at most {longest} s with physics at {self.physics_rate} Hz")
 
     @property
     def ticks_per_step(self) -> int:
@@ -178,5 +181,7 @@ class FlightSetup:
             conditions,
             simulator,
             lambda step: tuple(path.load(rows_per_step * step + offset) for offset in offsets),
-            State(first.position + conditions.start_offset, first.velocity, attitude, ca.SX.zeros(3)),
+            State(
+                first.position + conditions.start_offset, first.velocity, attitude, ca.SX.zeros(3)
+            ),
         )

@@ -59,7 +59,9 @@ class SteppedWorlds:
     @property
     def reference(self) -> np.ndarray:
         """The present step's reference, with one row for each lookahead time."""
-        return self.setup.reference_at(self._step / self.setup.rate + np.array(self.setup.lookahead))
+        return self.setup.reference_at(
+            self._step / self.setup.rate + np.array(self.setup.lookahead)
+        )
 
     @property
     def true_state(self) -> np.ndarray:

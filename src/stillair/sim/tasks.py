@@ -121,7 +121,9 @@ def draw_start(starts: Starts) -> State:
     attitude = rotation.multiply(
         rotation.from_rotation_vector(tilt), rotation.from_yaw(starts.yaw * angles[1])
     )
-    return State(starts.position * position, starts.velocity * velocity, attitude, starts.rates * rates)
+    return State(
+        starts.position * position, starts.velocity * velocity, attitude, starts.rates * rates
+    )
 
 
 def closed_loop(

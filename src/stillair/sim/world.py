@@ -112,10 +112,16 @@ class Simulator:
             for part in (0, 0.5, 1)
         ]
         outside = self.surroundings(world, tick)
-        change = dynamics.runge_kutta_change(self.airframe, world.state, wrenches, outside, self.tick)
-        position, excess = add_compensated(world.state.position, world.position_excess, change.position)
+        change = dynamics.runge_kutta_change(
+            self.airframe, world.state, wrenches, outside, self.tick
+        )
+        position, excess = add_compensated(
+            world.state.position, world.position_excess, change.position
+        )
         state = replace(dynamics.apply_change(world.state, change), position=position)
         turbulence, wind = world.turbulence, self.wind
         if wind is not None and turbulence is not None:
-            turbulence = when(self.turbulent, lambda old: next_turbulence(wind, old, tick), turbulence)
+            turbulence = when(
+                self.turbulent, lambda old: next_turbulence(wind, old, tick), turbulence
+            )
         return World(state, excess, wrenches[-1], world.history, turbulence, world.stages)

@@ -1,0 +1,5 @@
+"""Runs the command line as `python -m stillair`."""
+
+from stillair.cli import main
+
+main()

@@ -1,0 +1,7 @@
+"""One function for each command. They turn names into objects, and train on first use."""
+
+from stillair.api.controllers import load_controller, show, train
+from stillair.api.flying import compare, fly
+from stillair.model.vehicle_file import load_vehicle
+
+__all__ = ["compare", "fly", "load_controller", "load_vehicle", "show", "train"]

@@ -1,0 +1,97 @@
+"""`load_controller`, `train` and `show`."""
+
+from pathlib import Path
+
+from stillair.api.request import ControllerLike, Options, Request
+from stillair.base.errors import InputError, suggest
+from stillair.base.files import FileName, check_outputs
+from stillair.base.schema import parse
+from stillair.control.contract import Settings
+from stillair.control.controller_file import save_controller
+from stillair.control.ready import ReadyController
+from stillair.control.registry import CONTROLLERS
+from stillair.model.vehicle import Vehicle
+from stillair.model.vehicle_file import DEFAULT_VEHICLE, load_vehicle
+from stillair.sim.pilot import Pilot
+
+VehicleLike = FileName | Vehicle
+
+
+def _for_own_vehicle(
+    request: Request, vehicle: VehicleLike | None, options: Options, settings: Settings | None
+) -> ReadyController:
+    own = request.finished.vehicle if request.finished else None
+    chosen = load_vehicle(vehicle or own or DEFAULT_VEHICLE)
+    if own and own != chosen:
+        raise InputError(
+            f"{request.label} was made for {own.name}, whose numbers differ from {chosen.name}'s; "
+            "only fly and compare may put a controller on another vehicle"
+        )
+    draft = request.draft(chosen, options.rate, settings)
+    return request.complete(draft, options.seed, options.threads)
+
+
+def load_controller(
+    controller: ControllerLike = "dcrl",
+    vehicle: VehicleLike | None = None,
+    rate: int | None = None,
+    *,
+    recipe: str | None = None,
+    seed: int = 0,
+    settings: Settings | None = None,
+) -> Pilot:
+    """Return a controller to step from Python, at `rate` [Hz].
+
+    `controller` is a name or a controller file. A learned one is trained on first use, from `seed`.
+    """
+    options = parse(Options, {"rate": rate, "recipe": recipe, "seed": seed})
+    return Pilot(
+        _for_own_vehicle(Request.of(controller, options.recipe), vehicle, options, settings)
+    )
+
+
+def train(
+    controller: ControllerLike = "dcrl",
+    *,
+    vehicle: VehicleLike | None = None,
+    seed: int = 0,
+    out: FileName | None = None,
+    recipe: str | None = None,
+    rate: int | None = None,
+    settings: Settings | None = None,
+    threads: int | None = None,
+) -> ReadyController:
+    """Train a learned controller, or take the same training from the cache, and save it to `out`.
+
+    The result works wherever a controller is named. A failed check raises `JobError`.
+    """
+    options = parse(Options, {"rate": rate, "recipe": recipe, "seed": seed, "threads": threads})
+    request = Request.of(controller, options.recipe)
+    if not request.needs_training:
+        learned = ", ".join(name for name, kind in CONTROLLERS.items() if kind.trainer)
+        raise InputError(
+            f"{request.label} has nothing to train; the learned controllers are {learned}"
+        )
+    check_outputs({"--out": out}, [vehicle])
+    trained = _for_own_vehicle(request, vehicle, options, settings)
+    if out is not None:
+        save_controller(trained, Path(out))
+    return trained
+
+
+def show(
+    kind: str,
+    name: FileName,
+    *,
+    vehicle: VehicleLike | None = None,
+    recipe: str | None = None,
+    rate: int | None = None,
+) -> Vehicle | ReadyController:
+    """Return the "vehicle" or "controller" of that name or file, with every default filled in."""
+    kinds = ("vehicle", "controller")
+    if kind.lower() not in kinds:
+        raise InputError(f"cannot show '{kind}'; {suggest(kind, kinds)}")
+    if kind.lower() == "vehicle":
+        return load_vehicle(name)
+    options = parse(Options, {"rate": rate, "recipe": recipe})
+    return _for_own_vehicle(Request.of(name, options.recipe), vehicle, options, None)

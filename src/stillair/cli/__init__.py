@@ -1,0 +1,46 @@
+"""The command line: each command parses its options, calls the API and prints."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from stillair.base.errors import InputError, JobError
+from stillair.base.version import VERSION
+from stillair.cli import compare, fly, show, train
+from stillair.cli.output import printable
+
+# Plain help text: formatting it with rich would double the time to show it.
+app = typer.Typer(
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    add_completion=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (fly.fly, compare.compare, train.train, show.show):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"stillair {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Make a multirotor hold its course in wind."""
+
+
+def main() -> None:
+    """Run a command. The exit status is 2 for bad input, and 1 for a job that failed."""
+    try:
+        app(prog_name="stillair")
+    except (InputError, JobError) as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,53 @@
+"""Flights and runs as CSV."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from stillair.base.files import replacing
+from stillair.studies.comparison import Comparison
+from stillair.studies.flight import Flight
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def _write(table: pl.DataFrame, path: Path) -> None:
+    with replacing(path) as draft:
+        table.fill_nan(None).write_csv(draft)
+
+
+def write_flight(flight: Flight, path: Path) -> None:
+    """Write one row for each control step."""
+    _write(pl.DataFrame(flight.samples).cast({"ok": pl.Int8}), path)
+
+
+def write_runs(comparison: Comparison, path: Path) -> None:
+    """Write one row for each run of each controller. A crashed run's errors are empty."""
+    tables = []
+    for entrant in comparison.entrants:
+        figures = comparison.by_run[entrant.label]
+        # A spreadsheet would run a file name such as "=1+1" as a formula.
+        label = "'" * entrant.label.startswith(FORMULA_STARTS) + entrant.label
+        for i, copy in enumerate(entrant.copies):
+            crashed = np.isnan(figures["rmse_m"][i])
+            crash_time = figures["survived_steps"][i].astype(float) / copy.rate
+            columns = {
+                "run": np.arange(len(crashed)),
+                "crashed": crashed.astype(np.int8),
+                "crash_time_s": np.where(crashed, crash_time, np.nan),
+                "rmse_m": figures["rmse_m"][i],
+                **{
+                    f"rmse_{axis}_m": figures["rmse_xyz_m"][i, :, j] for j, axis in enumerate("xyz")
+                },
+                **{
+                    name: figures[name][i]
+                    for name in ("mean_error_m", "max_error_m", "thrust_change_n")
+                },
+                "faults": figures["faults"][i].astype(np.int64),
+            }
+            who = {"controller": label, "recipe": copy.law.recipe}
+            first = [pl.lit(text).alias(name) for name, text in who.items()]
+            seed = pl.lit(copy.seed, pl.Int64).alias("train_seed")
+            tables.append(pl.DataFrame(columns).select(*first, seed, pl.all()))
+    _write(pl.concat(tables, rechunk=False), path)

@@ -1,0 +1,54 @@
+"""The report: one HTML file that needs no network."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from stillair.base.files import write_bytes
+from stillair.base.version import VERSION
+from stillair.report import figures, tables
+from stillair.studies.comparison import Comparison
+from stillair.studies.flight import Flight
+
+
+def _write(
+    path: Path,
+    result: Flight | Comparison,
+    flights: Sequence[Flight],
+    summary: Sequence[tables.Table],
+    sections: dict[str, list[figures.Figure]],
+) -> None:
+    sections["Learning"] = figures.training_figures(flights)
+    details = [tables.scenario_table(result.scenario), *tables.vehicle_tables(result.vehicle)]
+    details += [t for flight in flights for t in tables.controller_tables(flight.entrant.first)]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("stillair.report", "."), autoescape=True
+    )
+    page = environment.get_template("page.html.jinja").render(
+        title=", ".join(flight.entrant.label for flight in flights),
+        headline=tables.headline(result.scenario, result.vehicle),
+        summary=summary,
+        notes=result.notes,
+        sections=sections,
+        details=details,
+        version=VERSION,
+        plotly=get_plotlyjs(),
+    )
+    write_bytes(path, page.encode(errors="replace"))
+
+
+def write_flight_page(flight: Flight, path: Path) -> None:
+    """Write the report of one flight."""
+    sections = {"The flight": figures.flight_figures([flight])}
+    _write(path, flight, [flight], tables.flight_tables(flight), sections)
+
+
+def write_comparison_page(comparison: Comparison, path: Path) -> None:
+    """Write the report of a comparison that kept its first flights."""
+    sections = {
+        "All runs": [figures.spread_figure(comparison)] if comparison.scenario.is_random else [],
+        "The first run": figures.flight_figures(comparison.flights),
+    }
+    _write(path, comparison, comparison.flights, tables.comparison_tables(comparison), sections)

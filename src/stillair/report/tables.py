@@ -1,0 +1,156 @@
+"""Results as tables of text, for the terminal and the page alike."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from stillair.control.ready import ReadyController
+from stillair.model.vehicle import Vehicle
+from stillair.sim.scenario import Scenario
+from stillair.studies.comparison import Comparison
+from stillair.studies.flight import Flight
+
+MISSING = "-"
+UNITS = {
+    "mass": "kg",
+    "inertia": "kg m^2",
+    "max_thrust": "N per rotor",
+    "min_thrust": "N per rotor",
+    "torque_ratio": "m",
+    "motor_lag": "s",
+    "delay": "s",
+    "rotor_drag": "N s/m",
+    "body_drag": "N s^2/m^2",
+    "centre_of_pressure": "m",
+    "thrust_curve": "N",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of plain text. The columns after the first `labels` hold numbers."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+
+
+def _cm(metres: float | None) -> str:
+    if metres is None:
+        return MISSING
+    value = 100 * metres
+    decimals = min(max(2 - math.floor(math.log10(abs(value) or 1e-9)), 0), 3)
+    return f"{value:z.{decimals}f}"
+
+
+def _span(interval: Sequence[float] | None) -> str:
+    return MISSING if interval is None else " to ".join(map(_cm, interval))
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{key} {_plain(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_plain, value))
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def headline(scenario: Scenario, vehicle: Vehicle) -> str:
+    """Describe a scenario in a line: vehicle, path, wind, and whatever else is not default."""
+    said = ("vehicle", "path", "wind", "duration")
+    defaults = Scenario().to_dict()
+    changed = [
+        f"{key.replace('_', ' ')} {_plain(value)}"
+        for key, value in scenario.to_dict().items()
+        if key not in said and value != defaults[key]
+    ]
+    wind = f"wind {scenario.wind:g} m/s" if scenario.wind else "no mean wind"
+    return ", ".join([vehicle.name, scenario.path, f"{scenario.duration:g} s", wind, *changed])
+
+
+def flight_tables(flight: Flight) -> list[Table]:
+    """Tabulate one flight."""
+    outcome = f"crashed at {flight.crash_time_s:g} s" if flight.crashed else "completed"
+    axes = flight.rmse_xyz_m or (None, None, None)
+    errors = (flight.rmse_m, *axes, flight.mean_error_m, flight.max_error_m)
+    header = ("controller", "recipe", "flight", "RMSE", "x", "y", "z", "mean", "max")
+    row = (flight.entrant.label, flight.entrant.first.law.recipe, outcome, *map(_cm, errors))
+    return [Table("Position error in cm", header, [row], labels=3)]
+
+
+def comparison_tables(comparison: Comparison) -> list[Table]:
+    """Tabulate a comparison: each controller from best to worst, then each pair."""
+    recipes = {entrant.label: entrant.first.law.recipe for entrant in comparison.entrants}
+    rows = [
+        (
+            *(result.controller, recipes[result.controller], f"{result.crashes}/{result.runs}"),
+            *(_cm(result.rmse_m), _span(result.rmse_ci95_m)),
+            *(_cm(result.mean_error_m), _cm(result.max_error_m)),
+        )
+        for result in sorted(comparison.results, key=lambda result: result.rank)
+    ]
+    header = ("controller", "recipe", "crashes", "RMSE", "95% interval", "mean", "max")
+    tables = [Table("Position error in cm", header, rows, labels=2)]
+    pairs = [
+        (
+            f"{pair.controller} minus {pair.against}",
+            *(_cm(pair.rmse_difference_m), _span(pair.ci95_m), f"{pair.better_in}/{pair.pairs}"),
+        )
+        for pair in comparison.differences
+    ]
+    if pairs:
+        header_of_pairs = ("pair", "difference", "95% interval", "first is better")
+        tables.append(Table("RMSE in the same winds, in cm", header_of_pairs, pairs))
+    return tables
+
+
+def vehicle_tables(vehicle: Vehicle) -> list[Table]:
+    """Tabulate a vehicle's numbers with their sources, then its rotors."""
+    rows = []
+    for key, unit in UNITS.items():
+        spread = f" +- {_plain(vehicle.uncertainty[key])}" if key in vehicle.uncertainty else ""
+        rows.append((key, _plain(getattr(vehicle, key)) + spread, unit, vehicle.source[key]))
+    rotors = [
+        (str(number), rotor.spin, *(f"{x:.4g}" for x in (*rotor.position, thrust)))
+        for number, (rotor, thrust) in enumerate(
+            zip(vehicle.rotor, vehicle.hover_thrust, strict=True), 1
+        )
+    ]
+    title = f"{vehicle.name}: thrust-to-weight {vehicle.thrust_to_weight:.3g}"
+    header = ("rotor", "spin", "forward m", "left m", "up m", "hover N")
+    return [
+        Table(title, ("key", "value", "unit", "source"), rows, labels=4),
+        Table(f"Rotors ({vehicle.source['rotor']})", header, rotors, labels=2),
+    ]
+
+
+def controller_tables(controller: ReadyController) -> list[Table]:
+    """Tabulate what a controller is, its settings, and its training if it had one."""
+    training = controller.training
+    facts = {
+        "recipe": controller.law.recipe,
+        "vehicle": controller.vehicle.name,
+        "rate": f"{controller.rate} Hz",
+        "lookahead": f"{_plain(controller.lookahead)} s",
+        "hash": controller.hash,
+    }
+    if training:
+        facts["training"] = f"seed {controller.seed}, {training['seconds']:g} s"
+        facts |= {
+            f"check: {key}".replace("_", " "): _plain(x) for key, x in training["check"].items()
+        }
+    tables = [Table(controller.law.name, ("key", "value"), list(facts.items()), labels=2)]
+    declared = controller.law.settings(controller.vehicle, controller.rate)
+    rows = [
+        (name, _plain(controller.settings[name]), f"{s.low:.3g} to {s.high:.3g}", s.about)
+        for name, s in declared.items()
+    ]
+    return tables + [Table("Settings", ("name", "value", "range", "meaning"), rows, 4)] * bool(rows)
+
+
+def scenario_table(scenario: Scenario) -> Table:
+    """Tabulate every setting of a scenario."""
+    rows = [(key, _plain(value) or MISSING) for key, value in scenario.to_dict().items()]
+    return Table("Scenario", ("key", "value"), rows, labels=2)

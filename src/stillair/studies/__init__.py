@@ -1,0 +1,1 @@
+"""Studies: they take ready controllers and a scenario, and return results."""

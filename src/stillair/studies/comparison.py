@@ -1,0 +1,160 @@
+"""Several controllers, each flown through the same winds and noise."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from stillair.base.chunks import run_chunks
+from stillair.base.progress import progress
+from stillair.model.vehicle import Vehicle
+from stillair.sim.rollout import Columns, Rollout
+from stillair.sim.scenario import Scenario
+from stillair.sim.setup import physics_rate
+from stillair.studies.entrant import Entrant
+from stillair.studies.flight import Flight, record_flight
+from stillair.studies.intervals import Interval, mean_and_interval
+
+
+@dataclass(frozen=True)
+class Result:
+    """One controller's figures: means over the runs that did not crash, or None if all did."""
+
+    controller: str
+    rank: int  # 1 is best: fewer crashes first, then lower RMSE
+    runs: int  # flights, over all training seeds
+    crashes: int
+    rmse_m: float | None
+    rmse_ci95_m: Interval | None  # of the mean
+    rmse_p95_m: float | None  # 95% of the runs are below this
+    rmse_xyz_m: list[float] | None
+    mean_error_m: float | None
+    max_error_m: float | None  # the largest in any run
+    thrust_change_n: float | None
+    faults: int
+    physics_steps: int
+
+
+@dataclass(frozen=True)
+class Difference:
+    """RMSE of `controller` minus that of `against`, run by run, where neither crashed."""
+
+    controller: str
+    against: str
+    pairs: int
+    rmse_difference_m: float | None
+    ci95_m: Interval | None
+    better_in: int  # the pairs in which `controller` has the lower RMSE
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The result of `compare`. Index it by a controller's name to get that `Result`."""
+
+    entrants: Sequence[Entrant] = field(repr=False)
+    vehicle: Vehicle = field(repr=False)
+    scenario: Scenario = field(repr=False)
+    by_run: dict[str, Columns] = field(repr=False)  # by controller and figure: seeds x runs
+    flights: list[Flight] = field(repr=False)  # each controller's first run, if asked for
+    results: list[Result]
+    differences: list[Difference]
+
+    def __getitem__(self, controller: str) -> Result:
+        return {result.controller: result for result in self.results}[controller]
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the figures should know."""
+        notes = [note for entrant in self.entrants for note in entrant.notes(self.vehicle)]
+        if not self.scenario.is_random:
+            notes.append(
+                "Nothing in this scenario is random, so its runs are all the same flight. "
+                "Add turbulence or noise to see a spread."
+            )
+        if any(result.crashes for result in self.results):
+            notes.append("Crashed runs are left out of the errors.")
+        return notes
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints."""
+        pairs = zip(self.entrants, self.results, strict=True)
+        return {
+            "vehicle": self.vehicle.name,
+            "results": [e.describe() | dataclasses.asdict(result) for e, result in pairs],
+            "differences": [dataclasses.asdict(pair) for pair in self.differences],
+            "identical_runs": not self.scenario.is_random,
+            "scenario": self.scenario.to_dict(),
+            "notes": self.notes,
+        }
+
+
+def _summarise(label: str, figures: Columns, ticks: int, same_runs: bool) -> Result:
+    kept = ~np.isnan(figures["rmse_m"])
+    rmse, interval = mean_and_interval(figures["rmse_m"], same_runs)
+
+    def over_kept(name: str, reduce: Any, **options: Any) -> Any:
+        return reduce(figures[name][kept], axis=0, **options).tolist() if kept.any() else None
+
+    return Result(
+        controller=label,
+        rank=0,
+        runs=kept.size,
+        crashes=int(kept.size - kept.sum()),
+        rmse_m=rmse,
+        rmse_ci95_m=interval and (max(interval[0], 0.0), interval[1]),
+        rmse_p95_m=over_kept("rmse_m", np.percentile, q=95),
+        rmse_xyz_m=over_kept("rmse_xyz_m", np.mean, dtype=float),
+        mean_error_m=over_kept("mean_error_m", np.mean, dtype=float),
+        max_error_m=over_kept("max_error_m", np.max),
+        thrust_change_n=over_kept("thrust_change_n", np.mean, dtype=float),
+        faults=int(figures["faults"].sum(dtype=float)),
+        physics_steps=kept.size * ticks,
+    )
+
+
+def _ranked(results: list[Result]) -> list[Result]:
+    merits = [(result.crashes / result.runs, result.rmse_m or 0.0) for result in results]
+    ranks = (1 + sum(other < merit for other in merits) for merit in merits)
+    return [dataclasses.replace(r, rank=rank) for r, rank in zip(results, ranks, strict=True)]
+
+
+def _difference(label: str, against: str, by_run: dict[str, Columns], same: bool) -> Difference:
+    gaps = by_run[label]["rmse_m"] - by_run[against]["rmse_m"]
+    mean, interval = mean_and_interval(gaps, same)
+    return Difference(
+        label, against, int((~np.isnan(gaps)).sum()), mean, interval, int((gaps < 0).sum())
+    )
+
+
+def run_comparison(
+    entrants: Sequence[Entrant],
+    scenario: Scenario,
+    vehicle: Vehicle,
+    runs: int,
+    threads: int | None = None,
+    keep_flights: bool = False,
+) -> Comparison:
+    """Fly each copy of each entrant `runs` times. All share one physics step."""
+    rate = physics_rate(entrant.first.rate for entrant in entrants)
+    # Built side by side, since on a cold cache the compiler takes longer than the flights.
+    firsts = list(
+        run_chunks(lambda e: Rollout(e.first, scenario, vehicle, rate), entrants, threads)
+    )
+    same_runs = not scenario.is_random
+    by_run, results, flights = {}, [], []
+    with progress("Flying", runs * sum(len(entrant.copies) for entrant in entrants)) as advance:
+        for entrant, first in zip(entrants, firsts, strict=True):
+            others = (Rollout(copy, scenario, vehicle, rate) for copy in entrant.copies[1:])
+            flown = [r.statistics(runs, threads, advance) for r in itertools.chain([first], others)]
+            figures = {
+                name: np.stack([seed.pop(name) for seed in flown]) for name in list(flown[0])
+            }
+            by_run[entrant.label] = figures
+            results.append(_summarise(entrant.label, figures, first.ticks, same_runs))
+            flights += [record_flight(entrant, first)] if keep_flights else []
+    pairs = itertools.combinations(by_run, 2)
+    differences = [_difference(later, earlier, by_run, same_runs) for earlier, later in pairs]
+    return Comparison(entrants, vehicle, scenario, by_run, flights, _ranked(results), differences)

@@ -1,0 +1,41 @@
+"""A controller as it enters a study, and the notes that belong beside any result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from stillair.control.ready import ReadyController
+from stillair.model.vehicle import Vehicle
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A controller under the name that the user gave it: one copy for each training seed."""
+
+    label: str
+    copies: Sequence[ReadyController]
+
+    @property
+    def first(self) -> ReadyController:
+        """The copy that single flights and plots show."""
+        return self.copies[0]
+
+    def describe(self) -> dict[str, Any]:
+        """Say exactly which controller this is."""
+        return {
+            "controller": self.label,
+            "recipe": self.first.law.recipe,
+            "rate": self.first.rate,
+            "hash": self.first.hash,
+            "hashes": [copy.hash for copy in self.copies],
+            "settings": dict(self.first.settings),
+        }
+
+    def notes(self, vehicle: Vehicle) -> list[str]:
+        """Say so if it flies another vehicle than the one that it was made for."""
+        if self.first.vehicle == vehicle:
+            return []
+        return [
+            f"Model mismatch: {self.label} was made for {self.first.vehicle.name}, and flies "
+            f"{vehicle.name}, whose numbers differ."
+        ]

@@ -1,0 +1,98 @@
+"""One flight, with every control step kept."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from stillair.model.vehicle import Vehicle
+from stillair.sim.rollout import Columns, Rollout
+from stillair.sim.scenario import Scenario
+from stillair.studies.entrant import Entrant
+
+# By a trace's field: the names of its columns.
+COLUMN_NAMES = {
+    "state.position": ("x", "y", "z"),
+    "state.velocity": ("vx", "vy", "vz"),
+    "state.attitude": ("qw", "qx", "qy", "qz"),
+    "state.rates": ("wx", "wy", "wz"),
+    "reference.position": ("ref_x", "ref_y", "ref_z"),
+    "reference.velocity": ("ref_vx", "ref_vy", "ref_vz"),
+    "reference.acceleration": ("ref_ax", "ref_ay", "ref_az"),
+    "reference.yaw": ("ref_yaw",),
+}
+
+
+@dataclass(frozen=True)
+class Flight:
+    """The result of `fly`. Errors count from the settling time on, and are None after a crash."""
+
+    entrant: Entrant = field(repr=False)
+    vehicle: Vehicle = field(repr=False)
+    scenario: Scenario = field(repr=False)
+    samples: Columns = field(repr=False)  # the CSV's columns, with one row per control step
+    crashed: bool
+    crash_time_s: float | None
+    rmse_m: float | None
+    rmse_xyz_m: list[float] | None
+    mean_error_m: float | None
+    max_error_m: float | None
+    thrust_change_n: float | None  # mean size of a rotor's change of command, per control step
+    faults: int  # steps at which the controller's `ok` was false
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the figures should know."""
+        return self.entrant.notes(self.vehicle)
+
+    def vector(self, prefix: str) -> np.ndarray:
+        """Stack the x, y and z columns that start with `prefix`, such as "wind_" or ""."""
+        return np.stack([self.samples[prefix + axis] for axis in "xyz"], axis=1)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints."""
+        hidden = ("entrant", "vehicle", "scenario", "samples")
+        return {
+            **self.entrant.describe(),
+            "vehicle": self.vehicle.name,
+            **{name: value for name, value in vars(self).items() if name not in hidden},
+            "scenario": self.scenario.to_dict(),
+            "notes": self.notes,
+        }
+
+
+def _columns(trace: Columns) -> Columns:
+    columns: Columns = {}
+    for path, values in trace.items():
+        name = path.replace("diagnostics.", "estimated_")
+        table = values.reshape(len(values), -1)
+        if path in COLUMN_NAMES:
+            names = list(COLUMN_NAMES[path])
+        elif values.ndim == 1:
+            names = [name]
+        else:
+            suffixes = "xyz" if table.shape[1] == 3 else range(1, table.shape[1] + 1)
+            names = [f"{name}_{suffix}" for suffix in suffixes]
+        columns.update(zip(names, table.T, strict=True))
+    return columns
+
+
+def record_flight(entrant: Entrant, rollout: Rollout) -> Flight:
+    """Fly run 0 of a rollout: the same flight as the first run of a comparison."""
+    figures, trace = rollout.trace()
+    survived = int(figures.pop("survived_steps"))
+    faults = int(figures.pop("faults"))
+    crashed = survived < rollout.setup.steps
+    errors = {name: None if crashed else value.tolist() for name, value in figures.items()}
+    setup = rollout.setup
+    crash_time = survived / setup.rate if crashed else None
+    return Flight(
+        entrant,
+        setup.vehicle,
+        setup.scenario,
+        _columns(trace),
+        crashed,
+        crash_time,
+        faults=faults,
+        **errors,
+    )

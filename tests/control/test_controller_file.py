@@ -1,0 +1,78 @@
+import json
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import safetensors
+from support import HOVER_ACCEL, HOVER_STATE, make_vehicle, ring
+
+import stillair
+from stillair.control import controller_file
+
+
+@pytest.fixture
+def saved(tmp_path):
+    path = tmp_path / "mine.safetensors"
+    stillair.train("dcrl", vehicle="crazyflie", out=path, settings={"force_bandwidth": 5})
+    return path
+
+
+def test_a_saved_controller_is_the_one_that_was_trained(saved):
+    with safetensors.safe_open(saved, "np") as file:
+        metadata = json.loads(file.metadata()["stillair"])
+    wanted = {"format": 1, "controller": "dcrl", "rate": 100, "recipe": "default", "seed": 0}
+    assert wanted.items() <= metadata.items()
+    named = stillair.load_controller("dcrl", "crazyflie", settings={"force_bandwidth": 5})
+    loaded = stillair.load_controller(saved)
+    assert loaded.controller.hash == named.controller.hash
+    assert loaded.controller.hash != stillair.load_controller("dcrl", "crazyflie").controller.hash
+    inputs = (HOVER_STATE, HOVER_ACCEL + 1, [0.1, 0.2, 0.3])
+    np.testing.assert_array_equal(loaded.step(*inputs), named.step(*inputs))
+
+
+def test_on_another_vehicle_it_is_a_stated_mismatch_and_only_in_simulation(saved):
+    own = stillair.fly(saved)
+    assert (own.vehicle.name, own.notes) == ("crazyflie", [])
+    other = stillair.fly(saved, vehicle="crazyflie-brushless")
+    assert "mismatch" in other.notes[0]
+    assert other.vector("estimated_force_")[-1, 2] < -0.05  # It takes the weight for a force.
+    with pytest.raises(stillair.InputError, match="made for crazyflie"):
+        stillair.load_controller(saved, vehicle="x500")
+    with pytest.raises(stillair.InputError, match="made for 100 Hz"):
+        stillair.load_controller(saved, rate=250)
+    with pytest.raises(stillair.InputError, match="4 rotors"):
+        stillair.fly(saved, vehicle=make_vehicle(rotor=ring(6, 0.3)))
+
+
+def test_damage_anywhere_in_the_file_is_noticed(saved):
+    content = saved.read_bytes()
+    rng = np.random.default_rng(0)
+    damaged = [b"", content[:100], content[:-1], pickle.dumps({"weights": 1})]
+    for place in rng.integers(len(content), size=200):
+        damaged.append(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
+    for bad in damaged:
+        saved.write_bytes(bad)
+        with pytest.raises(stillair.InputError, match=saved.name):
+            controller_file.read_controller(saved)
+
+
+def test_a_well_formed_file_that_does_not_fit_is_refused(saved, monkeypatch):
+    good = controller_file.read_controller(saved)
+    cases = {
+        "shapes": replace(good, weights=good.weights | {"mean": np.zeros((33, 5), np.float32)}),
+        "finite": replace(
+            good, weights=good.weights | {"mean": np.full((33, 4), np.nan, np.float32)}
+        ),
+        "force_bandwidth": replace(good, settings={"force_bandwidth": -1}),
+        "rate": replace(good, rate=0),
+    }
+    for cause, controller in cases.items():
+        controller_file.save_controller(controller, saved)
+        with pytest.raises(stillair.InputError, match=cause):
+            controller_file.read_controller(saved)
+    with monkeypatch.context() as patch:
+        patch.setattr(controller_file, "FORMAT", 99)
+        controller_file.save_controller(good, saved)
+    with pytest.raises(stillair.InputError, match="newer stillair"):
+        controller_file.read_controller(saved)

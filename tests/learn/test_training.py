@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from support import make_vehicle
+
+import stillair
+from stillair import kernel as k
+from stillair.learn import adjoint, backprop, training
+from stillair.sim import tasks
+
+
+def test_the_adjoint_is_the_gradient_of_the_episodes_cost():
+    policy = stillair.train("rl")
+    problem, shape = backprop.make_problem(policy.vehicle, 100)
+    kernel = k.build(lambda: adjoint.program(problem, shape, discount=1.0), None, k.DOUBLE)
+    call = k.Call(kernel, 12).set(problem=problem)
+    weights = k.pack_layers(policy.parameters)
+    direction = np.random.default_rng(0).normal(size=len(weights))
+
+    def cost(step):
+        return (
+            call.set(problem_layers=weights + step * direction)
+            .run()
+            .fields("episode")["cost"][:, 0]
+        )
+
+    differences = (cost(1e-9) - cost(-1e-9)) / 2e-9
+    np.testing.assert_allclose(call.get("gradient")[..., 0] @ direction, differences, rtol=1e-3)
+
+
+def test_a_seed_fixes_the_weights_whatever_the_threads(monkeypatch):
+    monkeypatch.setattr(backprop, "ROUNDS", 30)
+    one, four, other = (
+        backprop.train(stillair.load_vehicle(), 100, seed, threads, lambda _: None).weights["mean"]
+        for seed, threads in [(3, 1), (3, 4), (4, 1)]
+    )
+    np.testing.assert_array_equal(one, four)
+    assert not np.array_equal(one, other)
+
+
+def test_a_policy_that_fails_its_check_is_neither_saved_nor_cached(
+    monkeypatch, tmp_path, private_cache
+):
+    monkeypatch.setattr(backprop, "ROUNDS", 5)
+    before = set(private_cache.glob("policies/*"))
+    with pytest.raises(stillair.JobError, match="failed its check"):
+        stillair.train("dcrl", seed=99, out=tmp_path / "bad.safetensors")
+    assert not list(tmp_path.iterdir())
+    assert set(private_cache.glob("policies/*")) == before
+
+
+def test_the_cache_goes_by_numbers_and_survives_damage(monkeypatch, tmp_path):
+    policy, trainings = stillair.train("rl"), []
+    monkeypatch.setenv("STILLAIR_CACHE", str(tmp_path))
+    monkeypatch.setattr(training, "train_policy", lambda *key: trainings.append(key) or policy)
+    training.cached_policy(make_vehicle(name="a"), 100, "default", 0)
+    training.cached_policy(make_vehicle(name="renamed"), 100, "default", 0)
+    assert len(trainings) == 1
+    (entry,) = tmp_path.glob("policies/*")
+    entry.write_bytes(entry.read_bytes()[:-4] + b"junk")
+    assert training.cached_policy(make_vehicle(), 100, "default", 0).hash == policy.hash
+    assert len(trainings) == 2
+    training.cached_policy(make_vehicle(mass=1.21), 100, "default", 0)
+    for key in [(200, "default", 0), (100, "paper", 0), (100, "default", 1)]:
+        training.cached_policy(make_vehicle(), *key)
+    assert len(trainings) == 6
+
+
+def test_training_covers_the_vehicles_stated_uncertainty():
+    vehicle = make_vehicle(motor_lag=0.04, uncertainty={"mass": 0.12, "delay": 0.03})
+    task = tasks.robust_task(vehicle, 100, 0.01)
+    assert (task.low.mass_scale, task.high.mass_scale) == pytest.approx((0.8, 1.2))
+    assert task.high.delay == pytest.approx(0.06)
