@@ -12,6 +12,7 @@ from stillair.control.contract import Controller, Inputs, Outputs, Setting, Sett
 from stillair.control.observer import (
     Disturbance,
     Observer,
+    expected_torque,
     observe,
     prepare_observer,
     start_observer,
@@ -101,6 +102,8 @@ class Dcrl(Controller):
         freedom = rotation.clip(spare / (0.6 * weight), MIN_FREEDOM, 1)
 
         action = rl.action(p.policy, rl.observe(p.policy, inputs, view, freedom))
-        torque = rotation.clip(memory.torque, -p.max_torque, p.max_torque)
-        thrust = rl.thrust(p.policy, action, ca.vertcat(rotation.length(force) - weight, -torque))
+        extra_lift = rotation.length(force) - weight
+        lift = ca.fmin(weight + ca.dot(p.policy.thrust_span, action) + extra_lift, p.max_lift)
+        torque = rotation.clip(expected_torque(memory, lift), -p.max_torque, p.max_torque)
+        thrust = rl.thrust(p.policy, action, ca.vertcat(extra_lift, -torque))
         return Outputs(thrust, diagnostics={"force": memory.force, "torque": memory.torque}), memory

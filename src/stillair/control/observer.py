@@ -32,9 +32,11 @@ class Disturbance:
 
     force: ca.SX  # N, world frame
     torque: ca.SX  # N m, body frame
+    lift: ca.SX  # N: the thrust under which that torque was seen
     wrench: ca.SX  # the modelled rotors' thrust and torque
     history: tuple[ca.SX, ...]  # the wrenches commanded but not yet at the motors
     rates: ca.SX  # rad/s at the previous step
+    haste: ca.SX  # 1 / n after n steps: the blend of a plain mean
 
 
 def prepare_observer(
@@ -56,7 +58,9 @@ def start_observer(observer: Observer, inputs: Inputs) -> Disturbance:
     """Assume no disturbance, and rotors at hover."""
     hover = observer.airframe.mixer @ observer.airframe.hover_thrust
     zero = ca.SX.zeros(3)
-    return Disturbance(zero, zero, hover, observer.hover_history, inputs.state.rates)
+    return Disturbance(
+        zero, zero, hover[0], hover, observer.hover_history, inputs.state.rates, ca.SX(1 / 3)
+    )
 
 
 def observe(observer: Observer, memory: Disturbance, inputs: Inputs) -> Disturbance:
@@ -77,12 +81,25 @@ def observe(observer: Observer, memory: Disturbance, inputs: Inputs) -> Disturba
 
     torque = airframe.inertia * (state.rates - memory.rates) / period
     torque += gyroscopic_torque(airframe.inertia, (state.rates + memory.rates) / 2)
-    torque -= motors.follow_mean(memory.wrench, command, airframe.motor_lag, period)[1:]
+    mean_wrench = motors.follow_mean(memory.wrench, command, airframe.motor_lag, period)
+    torque -= mean_wrench[1:]
     torque = rotation.clip(torque, -observer.max_torque, observer.max_torque)
+    # Imbalance is there from the first step, so begin with a plain mean and slow down from there.
+    torque_blend = ca.fmax(observer.torque_blend, (observer.torque_blend > 0) * memory.haste)
     return Disturbance(
         memory.force + observer.force_blend * (force - memory.force),
-        memory.torque + observer.torque_blend * (torque - memory.torque),
+        memory.torque + torque_blend * (torque - memory.torque),
+        memory.lift + torque_blend * (mean_wrench[0] - memory.lift),
         wrench,
         history,
         state.rates,
+        memory.haste / (1 + memory.haste),
     )
+
+
+def expected_torque(memory: Disturbance, thrust: ca.SX) -> ca.SX:
+    """Predict the torque [N m, body] under a new collective `thrust` [N].
+
+    An offset centre of mass and an uneven rotor both give a torque in proportion to the thrust.
+    """
+    return memory.torque * rotation.clip(thrust / (memory.lift + rotation.TINY), 0, 2)

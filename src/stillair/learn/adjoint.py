@@ -40,10 +40,11 @@ def step_cost(problem: Problem, sample: Sample) -> ca.SX:
     # Long after a gentle start, rotation is an oscillation. Its cost buys the delay margin.
     gentle = (1 - tasks.draw_scale(problem.task.starts.gentlest)) ** 4
     settled = gentle * (kernel.as_real(sample.step) / STEPS) ** 2
+    heading = rotation.tilt_and_twist(state.attitude)[2]  # Its cost looks ahead, for damping.
     return (
         _soft_length(state.position / scales.position, 0.03)
         + 0.3 * _soft_length(state.velocity / scales.velocity, 0.3)
-        + 0.3 * _soft_length(2 * state.attitude[3], 0.1)
+        + 0.3 * _soft_length(heading + 0.5 * state.rates[2] / scales.rates[2], 0.1)
         + 0.03 * _soft_length(state.rates[:2] / scales.rates[:2], 0.1)
         + 0.03 * _soft_length(state.rates[2] / scales.rates[2], 0.1)
         + 2.0 * settled * _soft_length(state.rates / scales.rates[0], 0.1)
