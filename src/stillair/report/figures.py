@@ -15,6 +15,7 @@ from stillair.studies.flight import Flight
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
 INK = "#333333"
 MAX_POINTS = 4000  # in a line, so that an hour's flight does not make a huge page
+LOG_AXIS = {"type": "log", "minorloglabels": "complete", "exponentformat": "none"}
 MIN_ERROR = 1e-4  # m, the floor of logarithmic axes
 
 
@@ -47,7 +48,7 @@ def _line(name: str, colour: str, x: np.ndarray, y: np.ndarray, **style: Any) ->
 
 
 def _axes(x: str, y: str, log: bool = False) -> dict[str, Any]:
-    scale = {"type": "log", "dtick": "D2"} if log else {}
+    scale = LOG_AXIS if log else {}
     return {"xaxis": {"title": {"text": x}}, "yaxis": {"title": {"text": y}, **scale}}
 
 
@@ -95,7 +96,10 @@ def path_figure(flights: Sequence[Flight]) -> Figure:
         axis: {"title": {"text": title}, "range": [middle - half, middle + half], "nticks": 5}
         for (axis, title), middle in zip(titles.items(), ((low + high) / 2).tolist(), strict=True)
     }
-    scene |= {"aspectmode": "cube", "camera": {"eye": {"x": 1.0, "y": -1.9, "z": 0.9}}}
+    scene |= {
+        "aspectmode": "cube",
+        "camera": {"eye": {"x": 1.0, "y": -1.9, "z": 0.8}, "center": {"z": -0.2}},
+    }
     layout = {"scene": scene, "margin": {"l": 0, "r": 0, "t": 30, "b": 0}}
     return Figure("Path", "Drag to turn the view.", data, layout)
 
@@ -169,7 +173,7 @@ def spread_figure(comparison: Comparison) -> Figure:
                 _line(label, colour, levels, 100 * shares * kept.size / figures["rmse_m"].size)
             )
     layout = _axes("RMSE (cm)", "runs at or below (%)")
-    layout["xaxis"] |= {"type": "log", "dtick": "D2"}
+    layout["xaxis"] |= LOG_AXIS
     caption = "Every run counts here. A line that stops short of 100% has crashes."
     return Figure("Spread over the runs", caption, data, layout)
 
