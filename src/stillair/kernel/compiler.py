@@ -36,9 +36,9 @@ def compile_command(target: Target, platform: str = sys.platform) -> list[str]:
         command = [_zig(), "cc", "-fno-slp-vectorize", f"-mcpu={cpu}"]
     if level == "v4":
         command.append("-mprefer-vector-width=512")
-    if platform in ("linux", "win32") and not target.double and not chosen:
-        # zig would first build the system's C library: seconds on Linux, and a minute on Windows.
-        command += ["-nostdlib", "-fno-stack-protector", "-DNO_C_LIBRARY"]
+    if platform == "linux" and not target.double:
+        # Linking no C library saves seconds. Other systems' loaders need their start-up code.
+        command += ["-nostdlib", "-fno-stack-protector"]
     return command + FLAGS
 
 

@@ -7,9 +7,6 @@
 #define NOT_A_NUMBER __builtin_nanf("")
 #ifdef _WIN32
 #define EXPORT __declspec(dllexport)
-#ifdef NO_C_LIBRARY /* which would have supplied this entry point */
-int _DllMainCRTStartup(void *library, unsigned reason, void *reserved) { return 1; }
-#endif
 #else
 #define EXPORT __attribute__((visibility("default")))
 #endif
