@@ -1,7 +1,11 @@
 import sys
+from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 
+import stillair
 from stillair import cli
 from stillair.learn import training
 
@@ -18,7 +22,7 @@ CASES = {
     "fly --wind nan": "--wind: should be a finite number",
     "fly --wind 3,6": "--wind: should be a valid number",
     "fly --yaw inf": "--yaw: should be a finite",
-    "fly --yaw backward": "--yaw: should be a valid number",
+    "fly --yaw backward": "--yaw: should be a finite number or 'forward'",
     "fly --force 1,2": "--force: has too few numbers",
     "fly --force 1,2,nan": "--force[3]: should be a finite",
     "fly --timed-force 1,0,0,5,4": "--timed-force: must end after",
@@ -29,6 +33,13 @@ CASES = {
     "fly --turbulence 20 --wind 3": "--turbulence",
     "fly --com-offset 4,0": "4% of the arm is 0.04",
     "fly --start 50,0,0": "--crash-distance",
+    "fly --gust 5 --duration 4 --settle 1": "--gust: the flight ends before the first gust",
+    "fly --timed-force 1,0,0,25,30": "--timed-force: starts after the flight",
+    "fly --timed-force 1,0,0": "should give force, start, end",
+    "fly --force 1,2,3,4": "--force: has more than 3 items",
+    "fly --vehicle=": "vehicle: cannot use ''",
+    "fly --controller nmpc --set stages=2.5": "stages: should be a whole number",
+    "compare --set stages=10": "no setting 'stages'",
     "fly --seed -1": "--seed",
     "fly --rate 0": "--rate",
     "fly --threads 0": "--threads",
@@ -73,7 +84,7 @@ def test_bad_input_exits_with_2_and_its_cause_before_any_work(
         (tmp_path / name).write_text(content)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("STILLAIR_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(training, "train_policy", lambda *_: pytest.fail("it began to train"))
+    monkeypatch.setattr(training, "run_training", lambda *_: pytest.fail("it began to train"))
     monkeypatch.setattr(sys, "argv", ["stillair", *arguments.split(), "--json"])
     with pytest.raises(SystemExit) as stopped:
         cli.main()
@@ -81,3 +92,26 @@ def test_bad_input_exits_with_2_and_its_cause_before_any_work(
     assert (stopped.value.code, printed.out) == (2, "")
     assert cause in printed.err
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == FILES
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"out": 5},
+        {"report": True},
+        {"scenario": 3},
+        {"scenario": {"wnd": 3}},
+        {"settings": [("position_gain", 1)]},
+        {"settings": {"position_gain": True}},
+        {"turbulence": np.True_, "wind": 1},
+        {"vehicle": "x" * 5000},
+        {"vehicle": "a\0b"},
+        {"vehicle": replace(stillair.load_vehicle(), mass=665.0)},
+        {"controller": None},
+        {"controller": Path("se3")},
+    ],
+    ids=lambda options: str(options)[:30],
+)
+def test_bad_python_arguments_raise_input_error(options):
+    with pytest.raises(stillair.InputError):
+        stillair.fly(**{"controller": "se3"} | options)

@@ -41,6 +41,8 @@ def test_on_another_vehicle_it_is_a_stated_mismatch_and_only_in_simulation(saved
         stillair.load_controller(saved, vehicle="x500")
     with pytest.raises(stillair.InputError, match="made for 100 Hz"):
         stillair.load_controller(saved, rate=250)
+    with pytest.raises(stillair.InputError, match="has the default recipe"):
+        stillair.fly(saved, recipe="paper")
     with pytest.raises(stillair.InputError, match="4 rotors"):
         stillair.fly(saved, vehicle=make_vehicle(rotor=ring(6, 0.3)))
 

@@ -115,3 +115,24 @@ def test_yaw_passes_through_180_degrees_the_short_way(controller, side):
 @pytest.mark.parametrize("controller", ["se3", "dcrl"])
 def test_25_ms_of_unknown_delay_leaves_no_oscillation(controller):
     assert stillair.fly(controller, start="0.5,0.3,0.2", delay=0.025, settle=15).max_error_m < 1e-3
+
+
+@EVERY_SIZE
+@pytest.mark.parametrize("controller", ["se3", "dcrl"])
+def test_a_steady_spin_does_not_shake_the_position(vehicle, controller):
+    assert stillair.fly(controller, vehicle=vehicle, yaw_rate=180, start="0.2,0,0").rmse_m < 0.03
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+@pytest.mark.parametrize(
+    "storm", [{"wind": 30, "turbulence": 0.2}, {"force": "0,0,7"}], ids=["wind", "updraught"]
+)
+def test_a_wild_storm_never_turns_dcrl_over(recipe, storm):
+    flight = stillair.fly("dcrl", recipe=recipe, crash_distance=1e4, **storm)
+    assert attitudes(flight).as_matrix()[:, 2, 2].min() > 0.15
+    assert flight.samples["z"].min() > -1
+
+
+def test_steps_at_which_the_controller_could_not_fly_are_noted():
+    flight = stillair.fly("se3", path="circle", size=0.5, speed=20, duration=1, settle=0)
+    assert "not ok at 100 control steps" in flight.notes[0]

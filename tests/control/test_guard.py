@@ -6,14 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
-from support import HOVER_ACCEL, HOVER_STATE, quick_and_seeded
+from support import HOVER_ACCEL, HOVER_STATE, open_loop, quick_and_seeded
 
 import stillair
 from stillair.control.contract import Controller, Outputs
-from stillair.control.registry import CONTROLLERS
 
 
-@pytest.fixture(scope="module", params=CONTROLLERS)
+@pytest.fixture(scope="module", params=["se3", "rl", "dcrl", "nmpc", "nmpc-td3"])
 def pilot(request):
     return stillair.load_controller(request.param)
 
@@ -46,26 +45,43 @@ def test_limits_hold_exactly_where_float32_cannot_express_them():
 
 
 @pytest.mark.parametrize("fault", [np.nan, np.inf, -1e300, 1e30, 1e9, "zero quaternion"])
-def test_a_fault_gives_hover_thrust_and_does_not_poison_later_steps(pilot, fault):
-    good = np.r_[HOVER_STATE, HOVER_ACCEL, 0.05, np.zeros(9)]
+def test_a_fault_does_not_poison_later_steps(pilot, fault):
+    good = np.r_[HOVER_STATE, HOVER_ACCEL, np.zeros(10)]
+    good[[2, 18]] = 5, 5.01
 
-    def thrust_after(first, middle):
+    def thrusts(first, middle):
         pilot.reset()
-        for numbers in [first] + [good] * 30 + [middle] + [good] * 150:
-            thrust = pilot.step(*split_inputs(numbers, pilot))
+        seen = []
+        for numbers in [first] + [good] * 10 + [middle] + [good] * 10:
+            seen.append(pilot.step(*split_inputs(numbers, pilot)))
             assert pilot.ok == (numbers is good)
-            if numbers is not good:
-                np.testing.assert_allclose(thrust, pilot.controller.vehicle.hover_thrust, rtol=1e-6)
-        return thrust
+        return np.array(seen)
 
-    # The vehicle here never answers, so an observer drifts: compare equal numbers of good steps.
-    expected = thrust_after(np.full(26, np.nan), np.full(26, np.nan))
-    assert np.isfinite(expected).all()
+    expected, hover = thrusts(good, good), pilot.controller.vehicle.hover_thrust
     for place in [slice(6, 10)] if fault == "zero quaternion" else range(26):
         bad = good.copy()
         bad[place] = 0 if fault == "zero quaternion" else fault
-        np.testing.assert_array_equal(thrust_after(bad, bad), expected)
-    np.testing.assert_allclose(thrust_after(good, good), expected, atol=0.05)
+        seen = thrusts(bad, bad)
+        np.testing.assert_allclose(seen[-1], expected[-1], atol=0.02)
+        if np.array_equal(bad[:13], good[:13]):  # It flies on with the state that it has.
+            np.testing.assert_allclose(seen[11], expected[11], atol=0.005)
+        else:
+            np.testing.assert_allclose(seen[[0, 11]], [hover, hover], rtol=1e-6)
+
+
+@pytest.mark.parametrize("lost", ["accel", "reference"])
+def test_it_stays_in_the_air_without_an_accelerometer_or_a_reference(pilot, lost):
+    vehicle = pilot.controller.vehicle
+    worlds = open_loop(vehicle, rate=pilot.rate, wind=4, com_offset=(0.02, 0))
+    (state,), (accel,) = worlds.reset()
+    pilot.reset()
+    for step in range(8 * pilot.rate):
+        inputs = {"accel": accel, "reference": np.zeros(3)}
+        inputs[lost] = inputs[lost] * (np.nan if step > 2 * pilot.rate else 1)
+        (state,), (accel,) = worlds.advance(pilot.step(state, **inputs))
+    assert not pilot.ok
+    assert np.linalg.norm(state[:3]) < 0.5
+    assert np.linalg.norm(state[10:]) < 0.05
 
 
 def test_q_and_minus_q_give_the_same_thrust(pilot):

@@ -51,18 +51,21 @@ def test_a_policy_that_fails_its_check_is_neither_saved_nor_cached(
 def test_the_cache_goes_by_numbers_and_survives_damage(monkeypatch, tmp_path):
     policy, trainings = stillair.train("rl"), []
     monkeypatch.setenv("STILLAIR_CACHE", str(tmp_path))
-    monkeypatch.setattr(training, "train_policy", lambda *key: trainings.append(key) or policy)
-    training.cached_policy(make_vehicle(name="a"), 100, "default", 0)
-    training.cached_policy(make_vehicle(name="renamed"), 100, "default", 0)
+    monkeypatch.setattr(training, "run_training", lambda *job: trainings.append(job) or policy)
+    stillair.train("rl", vehicle=make_vehicle(name="a"))
+    stillair.train("dcrl", vehicle=make_vehicle(name="renamed"), settings={"force_bandwidth": 3})
     assert len(trainings) == 1
     (entry,) = tmp_path.glob("policies/*")
     entry.write_bytes(entry.read_bytes()[:-4] + b"junk")
-    assert training.cached_policy(make_vehicle(), 100, "default", 0).hash == policy.hash
+    weights = stillair.train("rl", vehicle=make_vehicle()).weights
+    np.testing.assert_array_equal(weights["mean"], policy.weights["mean"])
     assert len(trainings) == 2
-    training.cached_policy(make_vehicle(mass=1.21), 100, "default", 0)
-    for key in [(200, "default", 0), (100, "paper", 0), (100, "default", 1)]:
-        training.cached_policy(make_vehicle(), *key)
-    assert len(trainings) == 6
+    stillair.train("rl", vehicle=make_vehicle(mass=1.21))
+    for change in [{"rate": 200}, {"recipe": "paper"}, {"seed": 1}]:
+        stillair.train("rl", vehicle=make_vehicle(), **change)
+    for settings in [{}, {"position_weight": 2}]:
+        stillair.train("nmpc-td3", vehicle=make_vehicle(), settings=settings)
+    assert len(trainings) == 8
 
 
 def test_training_covers_the_vehicles_stated_uncertainty():

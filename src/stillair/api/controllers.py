@@ -1,7 +1,5 @@
 """`load_controller`, `train` and `show`."""
 
-from pathlib import Path
-
 from stillair.api.request import ControllerLike, Options, Request
 from stillair.base.errors import InputError, suggest
 from stillair.base.files import FileName, check_outputs
@@ -18,17 +16,19 @@ VehicleLike = FileName | Vehicle
 
 
 def _for_own_vehicle(
-    request: Request, vehicle: VehicleLike | None, options: Options, settings: Settings | None
+    request: Request, vehicle: VehicleLike | None, options: Options
 ) -> ReadyController:
     own = request.finished.vehicle if request.finished else None
-    chosen = load_vehicle(vehicle or own or DEFAULT_VEHICLE)
+    chosen = load_vehicle((own or DEFAULT_VEHICLE) if vehicle is None else vehicle)
     if own and own != chosen:
         raise InputError(
             f"{request.label} was made for {own.name}, whose numbers differ from {chosen.name}'s; "
             "only fly and compare may put a controller on another vehicle"
         )
-    draft = request.draft(chosen, options.rate, settings)
-    return request.complete(draft, options.seed, options.threads)
+    draft = request.draft(chosen, options.rate, options.settings)
+    if request.finished and options.seed not in (None, draft.seed):
+        raise InputError(f"seed: {request.label} is finished; its seed was {draft.seed}")
+    return request.complete(draft, options.seed or 0, options.threads)
 
 
 def load_controller(
@@ -37,17 +37,15 @@ def load_controller(
     rate: int | None = None,
     *,
     recipe: str | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     settings: Settings | None = None,
 ) -> Pilot:
     """Return a controller to step from Python, at `rate` [Hz].
 
     `controller` is a name or a controller file. A learned one is trained on first use, from `seed`.
     """
-    options = parse(Options, {"rate": rate, "recipe": recipe, "seed": seed})
-    return Pilot(
-        _for_own_vehicle(Request.of(controller, options.recipe), vehicle, options, settings)
-    )
+    options = parse(Options, {"rate": rate, "recipe": recipe, "seed": seed, "settings": settings})
+    return Pilot(_for_own_vehicle(Request.of(controller, options.recipe), vehicle, options))
 
 
 def train(
@@ -65,17 +63,20 @@ def train(
 
     The result works wherever a controller is named. A failed check raises `JobError`.
     """
-    options = parse(Options, {"rate": rate, "recipe": recipe, "seed": seed, "threads": threads})
+    options = parse(
+        Options,
+        {"rate": rate, "recipe": recipe, "seed": seed, "settings": settings, "threads": threads},
+    )
     request = Request.of(controller, options.recipe)
     if not request.needs_training:
         learned = ", ".join(name for name, kind in CONTROLLERS.items() if kind.trainer)
         raise InputError(
             f"{request.label} has nothing to train; the learned controllers are {learned}"
         )
-    check_outputs({"--out": out}, [vehicle])
-    trained = _for_own_vehicle(request, vehicle, options, settings)
-    if out is not None:
-        save_controller(trained, Path(out))
+    (path,) = check_outputs({"--out": out}, [vehicle])
+    trained = _for_own_vehicle(request, vehicle, options)
+    if path:
+        save_controller(trained, path)
     return trained
 
 
@@ -89,9 +90,10 @@ def show(
 ) -> Vehicle | ReadyController:
     """Return the "vehicle" or "controller" of that name or file, with every default filled in."""
     kinds = ("vehicle", "controller")
+    kind = str(kind)
     if kind.lower() not in kinds:
         raise InputError(f"cannot show '{kind}'; {suggest(kind, kinds)}")
     if kind.lower() == "vehicle":
         return load_vehicle(name)
     options = parse(Options, {"rate": rate, "recipe": recipe})
-    return _for_own_vehicle(Request.of(name, options.recipe), vehicle, options, None)
+    return _for_own_vehicle(Request.of(name, options.recipe), vehicle, options)

@@ -1,17 +1,15 @@
 """`fly` and `compare`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from stillair.api.request import MAX_RUNS, ControllerLike, Options, Request
 from stillair.base.errors import InputError
 from stillair.base.files import FileName, check_outputs
 from stillair.base.schema import parse
-from stillair.control.contract import Controller, Settings
-from stillair.control.ready import ReadyController
+from stillair.control.contract import Settings
 from stillair.model.vehicle import Vehicle
 from stillair.model.vehicle_file import load_vehicle
 from stillair.sim.rollout import Rollout
@@ -21,20 +19,22 @@ from stillair.studies.comparison import Comparison, run_comparison
 from stillair.studies.entrant import Entrant
 from stillair.studies.flight import Flight, record_flight
 
+ScenarioLike = FileName | Scenario | Mapping[str, Any] | None
+
 MAX_CONTROLLERS = 50
 
 
 def _scene(
-    file: FileName | None, options: dict[str, Any], requests: Sequence[Request]
+    file: ScenarioLike, options: dict[str, Any], requests: Sequence[Request]
 ) -> tuple[Scenario, Vehicle]:
     """Read the scenario and the vehicle that truly flies."""
     given = options.pop("vehicle", None)
     scenario = load_scenario(file, options)
-    named = given or scenario.vehicle
+    named = scenario.vehicle if given is None else given
     own = [request.finished.vehicle for request in requests if request.finished]
     if named is None and any(vehicle != own[0] for vehicle in own):
         raise InputError("--vehicle: is needed, as these controllers were made for different ones")
-    vehicle = load_vehicle(named or own[0]) if named or own else load_vehicle()
+    vehicle = load_vehicle(*own[:1]) if named is None else load_vehicle(named)
     label = os.fspath(named) if isinstance(named, str | os.PathLike) else vehicle.name
     return replace(scenario, vehicle=label), vehicle
 
@@ -44,9 +44,16 @@ def _entrants(
     scene: Scenario,
     vehicle: Vehicle,
     options: Options,
-    settings: Settings | None,
 ) -> list[Entrant]:
-    drafts = [request.draft(vehicle, options.rate, settings) for request in requests]
+    drafts = [request.draft(vehicle, options.rate, None) for request in requests]
+    # A setting goes to the controllers that have it. One that none has is the first one's error.
+    settings = options.settings or {}
+    unknown = settings.keys() - {name for draft in drafts for name in draft.settings}
+    for i, request in enumerate(requests):
+        own = {
+            name: x for name, x in settings.items() if name in drafts[i].settings or name in unknown
+        }
+        drafts[i] = request.draft(vehicle, options.rate, own)
     check_length(scene, physics_rate(draft.rate for draft in drafts))
     entrants = []
     for request, draft in zip(requests, drafts, strict=True):
@@ -59,7 +66,7 @@ def _entrants(
 def fly(
     controller: ControllerLike = "dcrl",
     *,
-    scenario: FileName | None = None,
+    scenario: ScenarioLike = None,
     out: FileName | None = None,
     report: FileName | None = None,
     recipe: str | None = None,
@@ -72,21 +79,25 @@ def fly(
 
     `out` names a CSV file for every control step, and `report` an HTML page.
     """
-    checked = parse(Options, {"recipe": recipe, "rate": rate, "threads": threads})
+    checked = parse(
+        Options, {"recipe": recipe, "rate": rate, "settings": settings, "threads": threads}
+    )
     requests = [Request.of(controller, checked.recipe)]
     scene, vehicle = _scene(scenario, options, requests)
-    check_outputs({"--out": out, "--report": report}, [scenario, scene.vehicle, controller])
-    (entrant,) = _entrants(requests, scene, vehicle, checked, settings)
+    table, page = check_outputs(
+        {"--out": out, "--report": report}, [scenario, scene.vehicle, controller]
+    )
+    (entrant,) = _entrants(requests, scene, vehicle, checked)
     flight = record_flight(entrant, Rollout(entrant.first, scene, vehicle))
     # These imports are late because a plain flight needs neither polars nor plotly.
-    if out is not None:
+    if table:
         from stillair.report.csv_files import write_flight
 
-        write_flight(flight, Path(out))
-    if report is not None:
+        write_flight(flight, table)
+    if page:
         from stillair.report.page import write_flight_page
 
-        write_flight_page(flight, Path(report))
+        write_flight_page(flight, page)
     return flight
 
 
@@ -106,13 +117,14 @@ def _requests(controllers: Sequence[ControllerLike], recipe: str | None) -> list
 def compare(
     controllers: Sequence[ControllerLike] | ControllerLike = ("se3", "rl", "dcrl"),
     *,
-    scenario: FileName | None = None,
+    scenario: ScenarioLike = None,
     runs: int = 100,
     train_seeds: int = 1,
     out: FileName | None = None,
     report: FileName | None = None,
     recipe: str | None = None,
     rate: int | None = None,
+    settings: Settings | None = None,
     threads: int | None = None,
     **options: Any,
 ) -> Comparison:
@@ -122,25 +134,26 @@ def compare(
     for every run, and `report` an HTML page.
     """
     counts = {"runs": runs, "train_seeds": train_seeds, "threads": threads}
-    checked = parse(Options, {"recipe": recipe, "rate": rate, **counts})
+    checked = parse(Options, {"recipe": recipe, "rate": rate, "settings": settings, **counts})
     if checked.runs * checked.train_seeds > MAX_RUNS:
         raise InputError(f"--runs: times --train-seeds, it should be at most {MAX_RUNS}")
     if isinstance(controllers, str):
         controllers = [name.strip() for name in controllers.split(",") if name.strip()]
-    elif isinstance(controllers, os.PathLike | Controller | ReadyController):
-        controllers = [controllers]
+    controllers = list(controllers) if isinstance(controllers, Iterable) else [controllers]
     requests = _requests(controllers, checked.recipe)
     scene, vehicle = _scene(scenario, options, requests)
-    check_outputs({"--out": out, "--report": report}, [scenario, scene.vehicle, *controllers])
-    entrants = _entrants(requests, scene, vehicle, checked, None)
+    table, page = check_outputs(
+        {"--out": out, "--report": report}, [scenario, scene.vehicle, *controllers]
+    )
+    entrants = _entrants(requests, scene, vehicle, checked)
     keep_flights = report is not None
     result = run_comparison(entrants, scene, vehicle, checked.runs, checked.threads, keep_flights)
-    if out is not None:
+    if table:
         from stillair.report.csv_files import write_runs
 
-        write_runs(result, Path(out))
-    if report is not None:
+        write_runs(result, table)
+    if page:
         from stillair.report.page import write_comparison_page
 
-        write_comparison_page(result, Path(report))
+        write_comparison_page(result, page)
     return result

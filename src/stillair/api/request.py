@@ -2,16 +2,15 @@
 
 import os
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from stillair.base.errors import InputError
-from stillair.base.files import FileName
+from stillair.base.files import FileName, name_or_file
 from stillair.base.schema import STRICT, entry
 from stillair.control.contract import Controller, Settings
 from stillair.control.controller_file import read_controller
 from stillair.control.ready import MAX_RATE, MIN_RATE, ReadyController, resolve_settings
 from stillair.control.registry import CONTROLLERS, find_controller
-from stillair.learn.training import cached_policy
+from stillair.learn.training import cached_training
 from stillair.model.vehicle import Vehicle
 from stillair.sim.scenario import MAX_SEED
 
@@ -26,8 +25,9 @@ class Options:
 
     __pydantic_config__ = STRICT
     recipe: str | None = None
+    settings: dict[str, float] | None = None
     rate: int | None = entry(None, ge=MIN_RATE, le=MAX_RATE)
-    seed: int = entry(0, ge=0, le=MAX_SEED)
+    seed: int | None = entry(None, ge=0, le=MAX_SEED)
     runs: int = entry(1, ge=1, le=MAX_RUNS)
     train_seeds: int = entry(1, ge=1, le=100)
     threads: int | None = entry(None, ge=1, le=1024)
@@ -44,18 +44,21 @@ class Request:
     @classmethod
     def of(cls, controller: ControllerLike, recipe: str | None) -> "Request":
         """Look up a name, or read a controller file."""
+        recipe = recipe and recipe.strip().lower()
         if isinstance(controller, Controller):
-            return cls(controller.name, controller)
-        if isinstance(controller, ReadyController):
-            return cls(controller.law.name, controller.law, controller)
-        if not isinstance(controller, str | os.PathLike):
-            raise InputError(f"a controller is a name or a file, not {controller!r:.80}")
-        text = os.fspath(controller).strip()
-        path = Path(text)
-        if text.lower() in CONTROLLERS or not (path.suffix or path.name != text or path.is_file()):
-            return cls(text.lower(), find_controller(text.lower(), (recipe or "default").lower()))
-        finished = read_controller(path)
-        return cls(text, finished.law, finished)
+            request = cls(controller.name, controller)
+        elif isinstance(controller, ReadyController):
+            request = cls(controller.law.name, controller.law, controller)
+        elif isinstance(found := name_or_file(controller, CONTROLLERS, "controller"), str):
+            return cls(found, find_controller(found, recipe or "default"))
+        else:
+            finished = read_controller(found)
+            request = cls(os.fspath(controller), finished.law, finished)
+        if recipe not in (None, request.law.recipe):
+            raise InputError(
+                f"--recipe: {request.label} has the {request.law.recipe} recipe, not '{recipe}'"
+            )
+        return request
 
     @property
     def needs_training(self) -> bool:
@@ -87,5 +90,5 @@ class Request:
         """Add the weights that a draft needs, training them on first use."""
         if not self.needs_training:
             return draft
-        policy = cached_policy(draft.vehicle, draft.rate, self.law.recipe, seed, threads)
+        policy = cached_training(draft, seed, threads)
         return replace(draft, weights=policy.weights, seed=seed, training=policy.training)

@@ -2,13 +2,35 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from stillair.base.errors import InputError, JobError
+from stillair.base.errors import InputError, JobError, suggest
 
 FileName = str | os.PathLike[str]
+
+MAX_PATH = 4096  # characters
+
+
+def as_path(name: object, what: str) -> Path:
+    """Check that the user's value for `what` can name a file, and expand a leading `~`."""
+    text = os.fspath(name) if isinstance(name, os.PathLike) else name
+    if not isinstance(text, str) or not 0 < len(text) <= MAX_PATH or "\0" in text:
+        raise InputError(f"{what}: cannot use {name!r:.80} as a name or a file")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (`Path` raises for an unknown user)
+
+
+def name_or_file(given: object, names: Collection[str], what: str) -> str | Path:
+    """Return one of the built-in `names`, given in any letter case, or else a file's path."""
+    path = as_path(given, what)
+    if not isinstance(given, str):
+        return path
+    if given.strip().lower() in names:
+        return given.strip().lower()
+    if path.suffix or path.name != given or os.path.isfile(path):  # noqa: PTH113
+        return path
+    raise InputError(f"{what} '{given:.80}' is no name or file; {suggest(given, names)}")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -43,27 +65,31 @@ def write_bytes(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
-def check_outputs(outputs: Mapping[str, FileName | None], inputs: Iterable[object] = ()) -> None:
-    """Refuse, before any work, outputs (by option name) that would fail or destroy a file in use.
+def check_outputs(
+    outputs: Mapping[str, FileName | None], inputs: Iterable[object] = ()
+) -> list[Path | None]:
+    """Return the outputs' paths, refusing any that would fail or destroy a file in use.
 
-    Whatever in `inputs` is not the name of a file is passed over.
+    `outputs` go by option name. Whatever in `inputs` is not the name of a file is passed over.
     """
-    named = (name for name in inputs if isinstance(name, str | os.PathLike))
-    taken = {Path(name).resolve(): "an input" for name in named if os.path.isfile(name)}  # noqa: PTH113
-    for option, name in outputs.items():
-        if name is None:
+    named = (as_path(name, "input") for name in inputs if isinstance(name, str | os.PathLike))
+    taken = {os.path.realpath(path): "an input" for path in named if os.path.isfile(path)}  # noqa: PTH113
+    paths = [None if name is None else as_path(name, option) for option, name in outputs.items()]
+    for option, path in zip(outputs, paths, strict=True):
+        if path is None:
             continue
+        real = os.path.realpath(path)
         try:
-            path = Path(name).resolve()
             special = path.exists() and not path.is_file()
-        except (OSError, ValueError) as error:
-            raise InputError(f"{option}: {error}") from None
+        except OSError as error:
+            raise InputError(f"{option}: {error.strerror}") from None
         if special:
-            raise InputError(f"{option}: '{name}' is a folder or a device; name a file")
-        if not path.parent.is_dir():
-            raise InputError(f"{option}: the folder {Path(name).parent} does not exist")
-        if not os.access(path.parent, os.W_OK):
-            raise InputError(f"{option}: the folder {Path(name).parent} is not writable")
-        if path in taken:
-            raise InputError(f"{option}: {name} is also {taken[path]}; choose another name")
-        taken[path] = f"the file for {option}"
+            raise InputError(f"{option}: '{path}' is a folder or a device; name a file")
+        if not Path(real).parent.is_dir():
+            raise InputError(f"{option}: the folder {path.parent} does not exist")
+        if not os.access(Path(real).parent, os.W_OK):
+            raise InputError(f"{option}: the folder {path.parent} is not writable")
+        if real in taken:
+            raise InputError(f"{option}: {path} is also {taken[real]}; choose another name")
+        taken[real] = f"the file for {option}"
+    return paths

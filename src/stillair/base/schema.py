@@ -61,6 +61,10 @@ def parse(schema: type[Schema], values: Mapping[str, Any], source: object = None
     except ValidationError as error:
         # A misspelt key also makes the right one go missing; the misspelling is the cause.
         problem = min(error.errors(), key=lambda e: e["type"] != "unexpected_keyword_argument")
+        others = [
+            e for e in error.errors() if e != problem and e["loc"][:-1] == problem["loc"][:-1]
+        ]
+        others = others if problem["loc"][-1] == "float" else []
     place = tuple(key for key in problem["loc"] if key != "float")  # Not a union's branch.
     if problem["type"] == "unexpected_keyword_argument":
         kind = "key" if source else "option"
@@ -69,15 +73,22 @@ def parse(schema: type[Schema], values: Mapping[str, Any], source: object = None
         short_list = isinstance(place[-1], int)
         place = place[:-1] if short_list else place
         cause = f"has too few numbers: {problem['input']!r}" if short_list else "is required"
+    elif problem["type"] == "dataclass_type":
+        cause = f"should give {', '.join(_keys_at(schema, place))}, not {problem['input']!r:.80}"
+    elif problem["type"] == "too_long":
+        cause = f"has more than {problem['ctx']['max_length']} items: {problem['input']!r:.80}"
     else:
         rule = problem["msg"].removeprefix("Input ").removeprefix("Value error, ")
+        # A union such as "a number or 'forward'" fails once for each of its kinds.
+        words = [e["ctx"]["expected"] for e in others if e["type"] == "literal_error"]
+        rule = f"should be a finite number or {words[0]}" if words else rule
         cause = f"{rule}, not {problem['input']!r:.80}"
     raise InputError(f"{_describe(place, source)}: {cause}")
 
 
 def _refuse_booleans(value: Any, place: tuple[Any, ...], source: object) -> None:
     # Pydantic would read `turbulence = true` as an intensity of 1.
-    if isinstance(value, bool):
+    if isinstance(value, bool) or getattr(value, "dtype", None) == "bool":
         raise InputError(f"{_describe(place, source)}: takes a value, not true or false")
     if isinstance(value, Mapping | list | tuple):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):

@@ -1,5 +1,6 @@
 """The command line: each command parses its options, calls the API and prints."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -39,6 +40,8 @@ def _overview(
 
 def main() -> None:
     """Run a command. The exit status is 2 for bad input, and 1 for a job that failed."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit its encoding.
     try:
         app(prog_name="stillair")
     except (InputError, JobError) as error:

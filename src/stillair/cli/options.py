@@ -13,7 +13,9 @@ from stillair.sim.scenario import Scenario
 Command = TypeVar("Command", bound=Callable[..., None])
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
-Rate = Annotated[int | None, Option(metavar="HZ", help="Control rate. [default: 100]")]
+Rate = Annotated[
+    int | None, Option(metavar="HZ", help="Control rate. [default: the controller's own]")
+]
 Recipe = Annotated[
     str | None, Option(metavar="default|paper", help="Our best version, or the paper's.")
 ]

@@ -1,7 +1,7 @@
 """The controller contract. Built-in controllers use nothing else, so one's own is their equal."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -18,12 +18,13 @@ Weights = Mapping[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Setting:
-    """A number that a user or a tuner may change without a rebuild."""
+    """A number that a user or a tuner may change."""
 
     default: float
     low: float
     high: float
     about: str
+    whole: bool = False  # a count; changing it may change the structure
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Inputs:
     accel: ca.SX  # m/s^2, specific force in the body frame
     reference: tuple[Reference, ...]  # one for each lookahead time
     last_thrust: ca.SX  # N per rotor: its own previous command, as clipped and sent
+    accel_valid: ca.SX = 1.0  # 0 if the accelerometer's reading was bad; `accel` is then zero
+    valid: ca.SX = 1.0  # 0 if the guard will discard this step: then leave lasting buffers alone
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Controller(ABC):
     name: ClassVar[str]
     rate: ClassVar[int] = 100  # Hz, unless the user asks for another
     recipes: ClassVar[tuple[str, ...]] = ("default",)
+    step_seconds: ClassVar[float] = 1e-7  # a step's rough cost in a batch, for sizing chunks
     trainer: ClassVar[str | None] = None  # names the training that gives its weights, if any
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
@@ -75,6 +79,10 @@ class Controller(ABC):
     @abstractmethod
     def prepare(self, vehicle: Vehicle, settings: Settings, rate: int, weights: Weights) -> Any:
         """Work out the parameters, in NumPy, once for each flight."""
+
+    def host_functions(self, parameters: Any) -> dict[str, Callable[..., None]]:
+        """Supply the Python functions that `step` reaches by `call_host`; it then runs scalar."""
+        return {}
 
     def reset(self, parameters: Any, inputs: Inputs) -> Any:
         """Return the memory to start from, given the first inputs."""

@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 
 import casadi as ca
-import numpy as np
 
 from stillair.control import frame
-from stillair.control.agility import agility
+from stillair.control.agility import MAX_TILT, agility
 from stillair.control.contract import Controller, Inputs, Outputs, Setting, Settings, Weights
 from stillair.control.observer import (
     Disturbance,
@@ -22,7 +21,7 @@ from stillair.model import rotation
 from stillair.model.vehicle import GRAVITY, Vehicle
 
 PAPER_FILTER = 2 * math.pi * 30  # rad/s
-MIN_FREEDOM = 0.03  # With no side force to spare, the policy still sees this much sideways error.
+MIN_FREEDOM = 0.03  # With no force to spare, the policy still sees this much of its errors.
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,6 @@ class DcrlParameters:
     policy: Policy
     observer: Observer
     max_lift: ca.SX  # N
-    max_torque: ca.SX  # N m about each body axis
 
 
 @dataclass(frozen=True)
@@ -64,20 +62,18 @@ class Dcrl(Controller):
     def prepare(
         self, vehicle: Vehicle, settings: Settings, rate: int, weights: Weights
     ) -> DcrlParameters:
-        """Set up the parts. Cancelling torque may use up to 70% of what the rotors can give."""
+        """Set up the parts."""
         return self.prepare_at(vehicle, settings, rate, weights, 1 / rate)
 
     def prepare_at(
         self, vehicle: Vehicle, settings: Settings, rate: int, weights: Weights, period: float
     ) -> DcrlParameters:
         """Do the same for steps of another `period` [s], as a trainer may take."""
-        quick = agility(vehicle, rate)
         bandwidths = settings["force_bandwidth"], settings.get("torque_bandwidth", 0.0)
         return DcrlParameters(
             Rl(self.recipe).prepare(vehicle, settings, rate, weights),
             prepare_observer(vehicle, period, *bandwidths),
-            quick.max_lift,
-            0.7 * quick.angular_acceleration * np.array(vehicle.inertia),
+            agility(vehicle, rate).max_lift,
         )
 
     def reset(self, parameters: DcrlParameters, inputs: Inputs) -> Disturbance:
@@ -97,13 +93,26 @@ class Dcrl(Controller):
         wanted = mass * now.acceleration + ca.vertcat(0, 0, weight) - memory.force
         force = frame.feasible_force(wanted, weight, p.max_lift)
         view = frame.force_frame(force, mass, now, soon)
-        # The policy's own side force must fit in what is left, or it would trade away height.
-        spare = frame.side_force_limit(force[2], p.max_lift) - rotation.length(force[:2])
-        freedom = rotation.clip(spare / (0.6 * weight), MIN_FREEDOM, 1)
-
+        freedom = _freedom(force, weight, p.max_lift)
         action = rl.action(p.policy, rl.observe(p.policy, inputs, view, freedom))
+        own = p.policy.mixer @ (p.policy.thrust_span * action)  # what the action adds to hover
         extra_lift = rotation.length(force) - weight
-        lift = ca.fmin(weight + ca.dot(p.policy.thrust_span, action) + extra_lift, p.max_lift)
-        torque = rotation.clip(expected_torque(memory, lift), -p.max_torque, p.max_torque)
-        thrust = rl.thrust(p.policy, action, ca.vertcat(extra_lift, -torque))
+        torque = frame.torque_while_spinning(
+            p.observer.airframe, own[1:], inputs.state.rates, view.spin
+        )
+        torque -= expected_torque(memory, ca.fmin(weight + own[0] + extra_lift, p.max_lift))
+        thrust = rl.thrust(p.policy, action, ca.vertcat(extra_lift, torque - own[1:]))
         return Outputs(thrust, diagnostics={"force": memory.force, "torque": memory.torque}), memory
+
+
+def _freedom(force: ca.SX, weight: ca.SX, max_lift: ca.SX) -> ca.SX:
+    """Return how much the policy may add to the frame's `force`, sideways and downward: 0 to 1.
+
+    Its own demands must fit in what is left, or it would trade away height and attitude.
+    """
+    side, lift = rotation.length(force[:2]), force[2]
+    spare_force = (frame.side_force_limit(lift, max_lift) - side) / (0.6 * weight)
+    spare_tilt = 1.2 - 1.2 * side / rotation.length(force) / math.sin(MAX_TILT)
+    down = (lift / weight - frame.MIN_LIFT) / 0.5
+    sideways = ca.mmin(ca.vertcat(spare_force, spare_tilt, down))
+    return rotation.clip(ca.vertcat(sideways, down), MIN_FREEDOM, 1)

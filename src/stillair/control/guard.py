@@ -4,6 +4,7 @@ It screens the inputs, keeps the thrust finite and within limits, and sets the `
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import casadi as ca
@@ -12,6 +13,7 @@ import numpy as np
 from stillair.control.contract import Controller, Inputs, Outputs
 from stillair.kernel import flatten, select, tree_map
 from stillair.model import rotation
+from stillair.model.dynamics import State
 from stillair.model.paths import Reference
 from stillair.model.sensors import Measurement
 from stillair.model.vehicle import Vehicle
@@ -41,6 +43,7 @@ class GuardedMemory:
 
     started: ca.SX
     last_thrust: ca.SX
+    target: ca.SX  # the last good reference's position and yaw
     inner: Any
 
 
@@ -56,7 +59,7 @@ def blank_memory(controller: Controller, parameters: GuardedParameters, rows: in
     """Return zeros in the shape of the memory, for a controller with `rows` lookahead times."""
     resting, hover = Measurement(), parameters.hover_thrust
     inputs = tree_map(ca.SX, Inputs(resting.state, resting.accel, (Reference(),) * rows, hover))
-    memory = GuardedMemory(0.0, hover, controller.reset(parameters.inner, inputs))
+    memory = GuardedMemory(0.0, hover, np.zeros(4), controller.reset(parameters.inner, inputs))
     return tree_map(lambda leaf: ca.SX.zeros(ca.SX(leaf).shape), memory)
 
 
@@ -64,23 +67,27 @@ def _within(tree: Any, limit: float) -> ca.SX:
     return ca.sumsqr(flatten(tree)) <= limit**2  # A NaN compares false.
 
 
-def _plausible(measurement: Measurement, reference: tuple[Reference, ...]) -> ca.SX:
-    state = measurement.state
-    checks = [
+def _all(*checks: ca.SX) -> ca.SX:
+    return reduce(ca.logic_and, checks)
+
+
+def _plausible_state(state: State) -> ca.SX:
+    return _all(
         _within(state.position, MAX_POSITION),
         _within(state.velocity, MAX_VELOCITY),
         _within(state.attitude, 100),
         ca.sumsqr(state.attitude) >= 1e-4,
         _within(state.rates, MAX_RATES),
-        _within(measurement.accel, MAX_ACCEL),
-    ]
-    for row in reference:
-        checks += [_within(row.position, MAX_POSITION), _within(row.velocity, MAX_VELOCITY)]
-        checks += [_within(row.acceleration, MAX_ACCEL), _within(row.yaw, MAX_YAW)]
-    plausible = checks[0]
-    for check in checks[1:]:
-        plausible = ca.logic_and(plausible, check)
-    return plausible
+    )
+
+
+def _plausible_row(row: Reference) -> ca.SX:
+    return _all(
+        _within(row.position, MAX_POSITION),
+        _within(row.velocity, MAX_VELOCITY),
+        _within(row.acceleration, MAX_ACCEL),
+        _within(row.yaw, MAX_YAW),
+    )
 
 
 def guarded_step(
@@ -90,25 +97,37 @@ def guarded_step(
     measurement: Measurement,
     reference: tuple[Reference, ...],
 ) -> tuple[Outputs, GuardedMemory]:
-    """Step a controller safely.
+    """Step a controller safely. Any bad input clears `ok`.
 
-    Bad inputs give level hover thrust and leave the memory as it was. If good inputs make the
+    It flies on without a good accelerometer, and holds the last good position without a good
+    reference. A bad state gives level hover thrust and leaves the memory as it was. If the
     controller's own numbers blow up, it gives the same thrust and resets at the next step.
     """
-    good_inputs = _plausible(measurement, reference)
-    state = replace(measurement.state, attitude=rotation.canonical(measurement.state.attitude))
-    last_thrust = select(memory.started, memory.last_thrust, parameters.hover_thrust)
-    inputs = Inputs(state, measurement.accel, reference, last_thrust)
+    good_accel = _within(measurement.accel, MAX_ACCEL)
+    good_reference = _all(*map(_plausible_row, reference))
+    has_target = ca.logic_or(good_reference, memory.started)
+    can_fly = ca.logic_and(_plausible_state(measurement.state), has_target)
+    held = Reference(position=memory.target[:3], yaw=memory.target[3])
+    reference = tuple(select(good_reference, row, held) for row in reference)
+    inputs = Inputs(
+        replace(measurement.state, attitude=rotation.canonical(measurement.state.attitude)),
+        ca.if_else(good_accel, measurement.accel, 0),
+        reference,
+        select(memory.started, memory.last_thrust, parameters.hover_thrust),
+        good_accel,
+        can_fly,
+    )
     inner = select(memory.started, memory.inner, controller.reset(parameters.inner, inputs))
     outputs, inner = controller.step(parameters.inner, inner, inputs)
 
     sound = _within((outputs.thrust, inner), MAX_INTERNAL)
-    usable = ca.logic_and(good_inputs, sound)
+    usable = ca.logic_and(can_fly, sound)
     thrust = select(usable, outputs.thrust, parameters.hover_thrust)
     thrust = rotation.clip(thrust, parameters.min_thrust, parameters.max_thrust)
-    started, inner = select(good_inputs, (sound, inner), (memory.started, memory.inner))
+    started, inner = select(can_fly, (sound, inner), (memory.started, memory.inner))
     diagnostics = tree_map(lambda value: ca.if_else(usable, value, 0), outputs.diagnostics)
+    target = ca.vertcat(reference[0].position, reference[0].yaw)
     return (
-        Outputs(thrust, ca.logic_and(usable, outputs.ok), diagnostics),
-        GuardedMemory(started, thrust, inner),
+        Outputs(thrust, _all(usable, good_accel, good_reference, outputs.ok), diagnostics),
+        GuardedMemory(started, thrust, target, inner),
     )

@@ -1,13 +1,14 @@
 """The DCRL paper's networks, written once for both the kernel and JAX."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import casadi as ca
 
-from stillair.kernel import Layer, dense
+from stillair.control.operations import IN_KERNEL, Operations
+from stillair.kernel import Layer
 from stillair.model.rotation import clip
 
 ACTOR_WIDTH = 32
@@ -15,17 +16,6 @@ CRITIC_WIDTH = 128
 MIN_SPREAD = 0.05  # The paper's cosine head could reach zero, where the policy has no density.
 
 
-@dataclass(frozen=True)
-class Operations:
-    """The few array operations that a network needs."""
-
-    dense: Callable[[Any, Any], Any]
-    relu: Callable[[Any], Any]
-    sin: Callable[[Any], Any]
-    cos: Callable[[Any], Any]
-
-
-IN_KERNEL = Operations(dense, lambda x: ca.if_else(x > 0, x, 0), ca.sin, ca.cos)
 # Past its peak a sine answers more error with less action. This one stays at its peak.
 SATURATING = replace(IN_KERNEL, sin=lambda x: ca.sin(clip(x, -math.pi / 2, math.pi / 2)))
 

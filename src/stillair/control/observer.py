@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import casadi as ca
 import numpy as np
 
+from stillair.control.agility import steering_torque
 from stillair.control.contract import Inputs
 from stillair.model import motors, rotation
 from stillair.model.dynamics import Airframe, gyroscopic_torque
 from stillair.model.vehicle import GRAVITY, Vehicle
 
+MAX_IMBALANCE = 0.15  # of the arm, as an offset of the centre of mass
 MAX_SURPRISE = 3 * GRAVITY  # m/s^2; one sample counts as no more than this, whatever it reads
 
 
@@ -22,7 +24,7 @@ class Observer:
     period: ca.SX  # s
     force_blend: ca.SX  # the part of the way that an estimate moves in a step
     torque_blend: ca.SX
-    max_torque: ca.SX  # N m about each body axis, for one sample
+    max_torque: ca.SX  # N m about each body axis; more than this is no imbalance
     hover_history: tuple[ca.SX, ...]  # a full delay line of hover wrenches
 
 
@@ -49,7 +51,7 @@ def prepare_observer(
         period,
         -math.expm1(-force_bandwidth * period),
         -math.expm1(-torque_bandwidth * period),
-        np.abs(vehicle.mixer[1:]) @ vehicle.hover_thrust * 2,
+        np.minimum(0.7 * steering_torque(vehicle), MAX_IMBALANCE * vehicle.arm * vehicle.weight),
         motors.start_history(hover, motors.history_length(vehicle.delay, period)),
     )
 
@@ -83,12 +85,13 @@ def observe(observer: Observer, memory: Disturbance, inputs: Inputs) -> Disturba
     torque += gyroscopic_torque(airframe.inertia, (state.rates + memory.rates) / 2)
     mean_wrench = motors.follow_mean(memory.wrench, command, airframe.motor_lag, period)
     torque -= mean_wrench[1:]
-    torque = rotation.clip(torque, -observer.max_torque, observer.max_torque)
+    limit = observer.max_torque
+    torque = rotation.clip(torque, -10 * limit, 10 * limit)
     # Imbalance is there from the first step, so begin with a plain mean and slow down from there.
     torque_blend = ca.fmax(observer.torque_blend, (observer.torque_blend > 0) * memory.haste)
     return Disturbance(
-        memory.force + observer.force_blend * (force - memory.force),
-        memory.torque + torque_blend * (torque - memory.torque),
+        memory.force + inputs.accel_valid * observer.force_blend * (force - memory.force),
+        rotation.clip(memory.torque + torque_blend * (torque - memory.torque), -limit, limit),
         memory.lift + torque_blend * (mean_wrench[0] - memory.lift),
         wrench,
         history,

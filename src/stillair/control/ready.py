@@ -40,6 +40,10 @@ class ReadyController:
         inner = self.law.prepare(self.vehicle, self.settings, self.rate, self.weights)
         return guard_parameters(inner, self.vehicle)
 
+    def host_functions(self) -> dict[str, Any]:
+        """Make the Python functions that one call of its kernels needs; most have none."""
+        return self.law.host_functions(self.parameters.inner)
+
     @cached_property
     def structure(self) -> object:
         """What a build depends on; the source counts in case the law is not the package's own."""
@@ -84,4 +88,6 @@ def resolve_settings(law: Controller, vehicle: Vehicle, rate: int, chosen: Setti
         low, high = declared[name].low, declared[name].high
         if not isinstance(value, Real) or not low <= float(value) <= high:
             raise InputError(f"{name}: should be from {low:.3g} to {high:.3g}, not {value!r}")
+        if declared[name].whole and value != int(value):
+            raise InputError(f"{name}: should be a whole number, not {value!r}")
     return {name: float(chosen.get(name, setting.default)) for name, setting in declared.items()}

@@ -3,17 +3,22 @@
 from stillair.base.errors import InputError, suggest
 from stillair.control.contract import Controller
 from stillair.control.dcrl import Dcrl
+from stillair.control.nmpc.compensated import COMPENSATED
+from stillair.control.nmpc.controller import Nmpc
+from stillair.control.nmpc.hpipm import NmpcHpipm
 from stillair.control.rl import Rl
 from stillair.control.se3 import Se3
 
-CONTROLLERS: dict[str, type[Controller]] = {kind.name: kind for kind in (Se3, Rl, Dcrl)}
+CONTROLLERS: dict[str, type[Controller]] = {
+    kind.name: kind for kind in (Se3, Rl, Dcrl, Nmpc, NmpcHpipm, *COMPENSATED)
+}
 RECIPES = ("default", "paper")
 
 
 def find_controller(name: str, recipe: str = "default") -> Controller:
     """Return the named control law. One that no paper defines has only its default recipe."""
     if name not in CONTROLLERS:
-        raise InputError(f"controller '{name}' is no name or file; {suggest(name, CONTROLLERS)}")
+        raise InputError(f"controller '{name}' is unknown; {suggest(name, CONTROLLERS)}")
     if recipe not in RECIPES:
         raise InputError(f"--recipe: unknown recipe '{recipe}'; {suggest(str(recipe), RECIPES)}")
     kind = CONTROLLERS[name]

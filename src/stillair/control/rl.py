@@ -17,6 +17,7 @@ from stillair.model.vehicle import GRAVITY, Vehicle
 
 LAYER_NAMES = ("hidden_1", "hidden_2", "mean")
 CUBE = 1.0  # m: the paper's starts lie within this of the target on each axis
+PAPER_SPEED = 5.0  # m/s: the paper's policy meets no larger velocity error in training
 
 
 @dataclass(frozen=True)
@@ -86,23 +87,25 @@ class Rl(Controller):
 
     def observe_level(self, policy: Policy, inputs: Inputs) -> ca.SX:
         """Return the network's input, seen from a level frame at the reference's heading."""
-        level = frame.Frame(rotation.from_yaw(inputs.reference[0].yaw), ca.SX.zeros(3))
-        return self.observe(policy, inputs, level, 1.0)
+        level = frame.Frame(rotation.from_yaw(inputs.reference[0].yaw))
+        return self.observe(policy, inputs, level, ca.SX.ones(2))
 
     def observe(self, policy: Policy, inputs: Inputs, view: frame.Frame, freedom: ca.SX) -> ca.SX:
         """Return the network's input: the errors as seen from `view`, clipped as in training.
 
-        `freedom`, from 0 to 1, narrows the horizontal errors that the default policy is shown.
+        `freedom`, from 0 to 1, narrows the errors that would send it sideways and downward.
         """
         state, target, scales = inputs.state, inputs.reference[0], policy.scales
         position, velocity = state.position - target.position, state.velocity - target.velocity
         if self.recipe == "paper":
+            position = _narrow(position, math.sqrt(2) * CUBE, freedom)
+            velocity = _narrow(velocity, PAPER_SPEED, freedom)
             error = frame.relative_state(view, state, position, velocity)
             attitude = ca.vec(rotation.matrix(error.attitude))
             position = rotation.clip(error.position, -CUBE, CUBE)
             return ca.vertcat(position, error.velocity, attitude, error.rates)
-        position = frame.clip_error(position / scales.position, freedom, 1)
-        velocity = frame.clip_error(velocity / scales.velocity, 2 * freedom, 2)
+        position = _narrow(position / scales.position, 1, freedom)
+        velocity = _narrow(velocity / scales.velocity, 2, freedom)
         return _body_features(frame.relative_state(view, state, position, velocity), scales)
 
     def action(self, policy: Policy, observation: ca.SX) -> ca.SX:
@@ -118,6 +121,11 @@ class Rl(Controller):
         if self.recipe == "paper":
             return thrust + policy.allocator.share * extra[0]
         return allocate(policy.allocator, policy.mixer @ thrust + extra)
+
+
+def _narrow(error: ca.SX, limit: float, freedom: ca.SX) -> ca.SX:
+    error = frame.clip_error(error, limit * freedom[0], limit)
+    return ca.vertcat(error[:2], ca.fmin(error[2], limit * freedom[1]))
 
 
 def _body_features(error: State, scales: Scales) -> ca.SX:

@@ -10,7 +10,7 @@ from stillair.control.agility import agility
 from stillair.control.allocation import Allocator, allocate
 from stillair.control.contract import Controller, Inputs, Outputs, Setting, Settings, Weights
 from stillair.model import rotation
-from stillair.model.dynamics import Airframe, State, drag, gyroscopic_torque
+from stillair.model.dynamics import Airframe, State, drag
 from stillair.model.vehicle import GRAVITY, Vehicle
 
 
@@ -44,13 +44,17 @@ class Se3(Controller):
 
         # With the motor lag, one axis is a chain of five poles. These four place them all at a
         # real part near -0.2 / response, with damping of 0.4 or more.
-        position = 0.09 / quick.response
+        # A long lag is known and gentler than a delay, so only a part of it need slow the gains.
+        response = max(
+            quick.response - 0.4 * max(vehicle.motor_lag - 0.03, 0), quick.torque_response
+        )
+        position = 0.09 / response
         speed = min(5.0, quick.side_acceleration / position)
         return {
             "position_gain": gain(position, "velocity per position error"),
-            "velocity_gain": gain(0.21 / quick.response, "acceleration per velocity error"),
-            "tilt_gain": gain(0.38 / quick.response, "roll and pitch rate per tilt error"),
-            "tilt_rate_gain": gain(0.8 / quick.response, "angular acceleration per rate error"),
+            "velocity_gain": gain(0.21 / response, "acceleration per velocity error"),
+            "tilt_gain": gain(0.38 / response, "roll and pitch rate per tilt error"),
+            "tilt_rate_gain": gain(0.8 / response, "angular acceleration per rate error"),
             "yaw_gain": gain(0.3 / quick.yaw_response, "yaw rate per heading error"),
             "yaw_rate_gain": gain(1 / quick.yaw_response, "yaw acceleration per yaw rate error"),
             "max_speed": Setting(speed, 0.1, 30, "m/s: of closing in on a distant reference"),
@@ -98,7 +102,7 @@ class Se3(Controller):
         turn = -p.attitude_gain * rotation.tilt_and_twist(error.attitude)
         turn = frame.clip_error(turn, p.max_rates[0], p.max_rates[1])
         torque = inertia * p.rate_gain * (turn - error.rates)
-        torque += gyroscopic_torque(inertia, state.rates)
+        torque = frame.torque_while_spinning(p.airframe, torque, state.rates, wanted.spin)
         return Outputs(
             allocate(p.allocator, ca.vertcat(ca.dot(force, to_world[:, 2]), torque))
         ), None

@@ -10,7 +10,16 @@ from stillair.kernel.buffers import (
     shared_output,
 )
 from stillair.kernel.build import build
-from stillair.kernel.flow import call, repeat_while, scan, select, when
+from stillair.kernel.flow import (
+    call,
+    call_host,
+    for_each,
+    map_columns,
+    repeat_while,
+    scan,
+    select,
+    when,
+)
 from stillair.kernel.gradient import pull_back
 from stillair.kernel.layers import dense
 from stillair.kernel.random import normal, uniform
@@ -31,11 +40,14 @@ __all__ = [
     "as_real",
     "build",
     "call",
+    "call_host",
     "dense",
     "flatten",
+    "for_each",
     "integer",
     "lane_input",
     "lane_output",
+    "map_columns",
     "native_lanes",
     "normal",
     "pack",

@@ -19,8 +19,9 @@ class Buffer(Generic[Tree]):
     layout: BufferLayout
 
     def _cells(self, row: Index | int) -> list[str]:
-        width = self.layout.width
-        return [f"b_{self.name}[{row * width + column}]" for column in range(width)]
+        layout = self.layout
+        down, across = (1, layout.rows or 0) if layout.by_column else (layout.width, 1)
+        return [f"b_{self.name}[{row * down + column * across}]" for column in range(layout.width)]
 
     def load(self, row: Index | int = 0) -> Tree:
         """Read a row as symbols."""
@@ -37,23 +38,21 @@ class Buffer(Generic[Tree]):
         column = flatten(value)
         if self.layout.read_only or column.numel() != self.layout.width:
             raise TypeError(f"buffer '{self.name}' is read-only or holds rows of another shape")
-        if trace.active is not None:
+        if trace.active is not None and not trace.idle_vector_unit:  # One lane is never frozen.
             column = ca.if_else(trace.active, column, flatten(self.load(row)))
         source = "first_lane($0)" if self.layout.shared else "$0"
         for cell, number in zip(self._cells(row), ca.vertsplit(column), strict=True):
             trace.write(f"{cell} = {source};", number)
 
 
-def _declare(
-    kind: Any, name: str, like: Tree, rows: int | None, double: bool = False
-) -> Buffer[Tree]:
+def _declare(kind: Any, name: str, like: Tree, rows: int | None, **storage: bool) -> Buffer[Tree]:
     if not name.isidentifier():
         raise ValueError(f"a buffer's name must be an identifier, not {name!r}")
     fields, offset = {}, 0
     for path, (height, columns) in shapes(like):
         fields[path] = (offset, height * columns)
         offset += height * columns
-    layout = BufferLayout(kind, size_of(like), rows, fields, double)
+    layout = BufferLayout(kind, size_of(like), rows, fields, **storage)
     if current_trace().buffers.setdefault(name, layout) != layout:
         raise ValueError(f"two different buffers are named '{name}'")
     return Buffer(name, like, layout)
@@ -68,7 +67,7 @@ def shared_input(
     name: str, like: Tree, rows: int | None = None, double: bool = False
 ) -> Buffer[Tree]:
     """Declare a table from the caller that all runs share; `double` takes it as float64."""
-    return _declare("shared_input", name, like, rows, double)
+    return _declare("shared_input", name, like, rows, double=double)
 
 
 def lane_output(name: str, like: Tree, rows: int | None = 1) -> Buffer[Tree]:
@@ -80,12 +79,15 @@ def shared_output(
     name: str, like: Tree, rows: int | None = None, double: bool = False
 ) -> Buffer[Tree]:
     """Declare results of the first lane alone, for a call that has one run."""
-    return _declare("shared_output", name, like, rows, double)
+    return _declare("shared_output", name, like, rows, double=double)
 
 
-def scratch(name: str, like: Tree, rows: int | None = 1) -> Buffer[Tree]:
-    """Declare work space. It may hold an earlier run's numbers, so write before reading."""
-    return _declare("scratch", name, like, rows)
+def scratch(name: str, like: Tree, rows: int = 1, by_column: bool = False) -> Buffer[Tree]:
+    """Declare work space. It may hold an earlier run's numbers, so write before reading.
+
+    `by_column` suits a buffer whose rows are the turns of a `for_each`.
+    """
+    return _declare("scratch", name, like, rows, by_column=by_column)
 
 
 def parameters(name: str, like: Tree) -> Tree:

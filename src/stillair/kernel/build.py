@@ -6,6 +6,7 @@ import platform
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -17,7 +18,7 @@ from stillair.base.files import write_bytes
 from stillair.kernel.compiler import compile_command, compile_library, compiler_identity
 from stillair.kernel.emit import emit
 from stillair.kernel.run import Kernel
-from stillair.kernel.target import Target, native_lanes
+from stillair.kernel.target import SCALAR, Target, native_lanes
 from stillair.kernel.trace import BufferLayout, record
 
 LIBRARY_SUFFIX = ".dll" if sys.platform == "win32" else ".so"
@@ -45,21 +46,22 @@ def build(program: Callable[[], object], structure: object, target: Target | Non
     @cache
     def traced() -> tuple[str, dict[str, object]]:
         with _tracing:
-            trace = record(program)
+            trace = record(program, target == SCALAR)
             buffers = {name: asdict(layout) for name, layout in trace.buffers.items()}
-            return emit(trace, target), {"integers": trace.integers, "buffers": buffers}
+            names = {"integers": trace.integers, "host_functions": trace.host_functions}
+            return emit(trace, target), {**names, "buffers": buffers}
 
     identity = traced() if structure is None else (program.__qualname__, structure, ca.__version__)
     machine = (sys.platform, platform.machine(), compiler_identity(command))
     key = digest(_package_digest(), identity, target, machine)
     manifest = cache_folder("kernels") / f"{key}.manifest"
     if manifest not in _loaded:
-        try:
+        with suppress(OSError, ValueError):  # Absent or damaged.
             _loaded[manifest] = _load(manifest, target)
-        except (OSError, ValueError):  # Absent or damaged.
-            source, interface = traced()
-            _store(manifest, compile_library(source, command), interface)
-            _loaded[manifest] = _load(manifest, target)
+    if manifest not in _loaded:
+        source, interface = traced()
+        _store(manifest, compile_library(source, command), interface)
+        _loaded[manifest] = _load(manifest, target)
     return _loaded[manifest]
 
 
@@ -82,4 +84,4 @@ def _load(manifest: Path, target: Target) -> Kernel:
     function = ctypes.CDLL(str(library)).kernel
     function.restype = None
     buffers = {name: BufferLayout(**layout) for name, layout in interface["buffers"].items()}
-    return Kernel(function, target, interface["integers"], buffers)
+    return Kernel(function, target, interface["integers"], buffers, interface["host_functions"])

@@ -15,7 +15,7 @@ from stillair.base.errors import JobError
 from stillair.kernel.target import Target, x86_level
 
 # Never -ffast-math: it would delete the checks for NaN.
-FLAGS = ["-O2", "-g0", "-shared", "-fPIC", "-fno-math-errno", "-ffp-contract=fast", "-Wno-psabi"]
+FLAGS = ["-O2", "-g0", "-shared", "-fPIC", "-fno-math-errno", "-ffp-contract=fast", "-w"]
 
 
 @cache

@@ -1,13 +1,17 @@
 """Loops, branches and calls: what an expression graph cannot say."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import casadi as ca
 
-from stillair.kernel.trace import Index, Trace, current_trace, record
+from stillair.kernel.buffers import Buffer
+from stillair.kernel.trace import Index, Trace, current_trace, integer, record
 from stillair.kernel.tree import Tree, flatten, shapes, size_of, tree_map, unflatten
+
+TURNS_AT_ONCE = 16  # as `INDEPENDENT` in runtime.h says
 
 
 def select(condition: ca.SX, if_true: Tree, if_false: Tree) -> Tree:
@@ -40,6 +44,49 @@ def scan(body: Callable[[Tree, Any], Tree], carry: Tree, count: Index | int) -> 
     return unflatten(trace.symbols_for(variables), carry)
 
 
+def for_each(body: Callable[[Index], object], count: int) -> None:
+    """Run `body(i)` for i from 0 to `count` - 1, where no turn reads what another stores.
+
+    A scalar kernel may then take several turns at once, in the vector unit that it leaves idle.
+    """
+    trace = _differentiable_trace()
+    i = trace.fresh_name("i")
+    with trace.nested(f"INDEPENDENT for (int {i} = 0; {i} < {count}; {i}++)"):
+        body(Index(i))
+
+
+def map_columns(function: Callable[[ca.SX], ca.SX], matrix: ca.SX) -> ca.SX:
+    """Apply a leaf to each column of a matrix, and return the results side by side.
+
+    A scalar kernel takes `TURNS_AT_ONCE` columns in one go. Others unroll them, to use their zeros.
+    """
+    trace = current_trace()
+    if not trace.idle_vector_unit or trace.tape is not None:
+        return ca.horzcat(*map(function, ca.horzsplit(matrix)))
+    height, count = matrix.shape
+    width = TURNS_AT_ONCE * math.ceil(count / TURNS_AT_ONCE)
+    source = trace.array_of(flatten(ca.horzcat(matrix, ca.SX(height, width - count)).T))
+    size = function(ca.SX.sym("column", height)).numel()
+    result = trace.empty_array(size * width)
+
+    def one_column(j: Index) -> None:
+        column = trace.symbols_for(f"{source}[{j + i * width}]" for i in range(height))
+        for i, value in enumerate(ca.vertsplit(flatten(function(column)))):
+            trace.write(f"{result}[{j + i * width}] = $0;", value)
+
+    for_each(one_column, width)
+    return ca.reshape(trace.elements(result, size * width), width, size).T[:, :count]
+
+
+def call_host(name: str, *buffers: Buffer) -> None:
+    """Call the Python function that the caller sets as `name`, with these buffers as arrays."""
+    arguments = ", ".join(f"b_{buffer.name}" for buffer in buffers)
+    signature = ", ".join("const void *" if b.layout.read_only else "void *" for b in buffers)
+    trace = _differentiable_trace()
+    trace.host_functions[name] = [buffer.name for buffer in buffers]
+    trace.write(f"((void (*)({signature})){integer(name)})({arguments});")
+
+
 @contextmanager
 def _only_lanes(trace: Trace, active: ca.SX) -> Iterator[ca.SX]:
     outer = trace.active
@@ -67,11 +114,11 @@ def repeat_while(
     return scan(attempt, carry, Index(str(limit)))
 
 
-def when(condition: Index | bool | ca.SX, body: Callable[[Tree], Tree], carry: Tree) -> Tree:
+def when(condition: Index | int | ca.SX, body: Callable[[Tree], Tree], carry: Tree) -> Tree:
     """Return `body(carry)` where `condition` holds and `carry` elsewhere, skipping idle work."""
     if isinstance(condition, ca.SX):
         return repeat_while(lambda _: condition, body, carry, 1)
-    count = Index(f"({condition} != 0)") if isinstance(condition, Index) else int(condition)
+    count = Index(f"({condition} != 0)") if isinstance(condition, Index) else int(condition != 0)
     return scan(lambda carry, _: body(carry), carry, count)
 
 

@@ -25,6 +25,7 @@ class Kernel:
     target: Target
     integers: list[str]
     buffers: dict[str, BufferLayout]
+    host_functions: dict[str, list[str]]  # the buffers that each one takes
 
 
 def _aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -52,15 +53,20 @@ class Call:
         self._addresses = {name: len(self._slots) + 2 * i for i, name in enumerate(kernel.buffers)}
         self._frame = (ctypes.c_int64 * (len(self._slots) + 2 * len(kernel.buffers)))(self._groups)
         self._unset = set(kernel.integers)
+        self._callbacks: dict[str, Any] = {}  # Kept alive for as long as the kernel may call them.
+        self._raised: list[BaseException] = []
         # For a caller in a hurry, which has set every input and then writes into `arrays`.
-        self.run_unchecked = partial(kernel.function, self._frame)
+        self.run_unchecked: Callable[[], object] = partial(kernel.function, self._frame)
+        if kernel.host_functions:
+            self.run_unchecked = self.run
         for name, layout in kernel.buffers.items():
             if layout.read_only:
                 self._unset.add(name)
                 continue
             height = (rows or {})[name] if layout.rows is None else layout.rows
             groups = 1 if layout.kind == "scratch" else self._groups
-            shape = (groups, height, layout.width, kernel.target.lanes)
+            table = (layout.width, height) if layout.by_column else (height, layout.width)
+            shape = (groups, *table, kernel.target.lanes)
             self._attach(
                 name, _aligned_zeros(shape[1:3] if layout.shared else shape, self._type(name))
             )
@@ -69,7 +75,7 @@ class Call:
         return np.float64 if self.kernel.buffers[name].double else self.kernel.target.dtype
 
     def _attach(self, name: str, array: np.ndarray) -> None:
-        self.arrays[name] = array
+        self.arrays[name] = array.swapaxes(1, 2) if self.kernel.buffers[name].by_column else array
         stride = array.strides[0] if array.ndim == 4 and len(array) > 1 else 0
         slot = self._addresses[name]
         self._frame[slot : slot + 2] = [array.ctypes.data, stride]
@@ -82,6 +88,8 @@ class Call:
         """
         for name, value in inputs.items():
             self._unset.discard(name)
+            if name in self.kernel.host_functions:
+                value = self._callback_address(name, value)
             if name in self._slots:
                 self._frame[self._slots[name]] = value
                 continue
@@ -97,6 +105,20 @@ class Call:
                     self.set(**{f"{name}_layers": pack_layers(value)})
         return self
 
+    def _callback_address(self, name: str, function: Callable[..., None]) -> int | None:
+        buffers = self.kernel.host_functions[name]
+
+        def callback(*_: int) -> None:
+            if self._raised:
+                return
+            try:
+                function(*(self.arrays[buffer] for buffer in buffers))
+            except BaseException as error:  # It cannot pass through C, so `run` raises it.
+                self._raised.append(error)
+
+        self._callbacks[name] = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(buffers))(callback)
+        return ctypes.cast(self._callbacks[name], ctypes.c_void_p).value
+
     def _spread(self, by_run: np.ndarray, layout: BufferLayout) -> np.ndarray:
         lanes = self.kernel.target.lanes
         groups = math.ceil(len(by_run) / lanes)
@@ -111,7 +133,9 @@ class Call:
         """Run the kernel. Other Python threads go on meanwhile."""
         if self._unset:
             raise ValueError(f"kernel inputs not set: {', '.join(sorted(self._unset))}")
-        self.run_unchecked()
+        self.kernel.function(self._frame)
+        if self._raised:
+            raise self._raised.pop()
         return self
 
     def get(self, name: str) -> np.ndarray:

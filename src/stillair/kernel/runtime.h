@@ -51,6 +51,12 @@ INLINE bits run_numbers(whole first) {
   return run;
 }
 #endif
+#if LANES == 1 && !DOUBLE && defined __clang__
+#define INDEPENDENT \
+  _Pragma("clang loop vectorize(assume_safety) vectorize_width(16) vectorize_predicate(enable)")
+#else
+#define INDEPENDENT
+#endif
 #define truth(condition) choose(condition, splat(1), splat(0))
 
 #if DOUBLE

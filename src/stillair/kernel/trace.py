@@ -41,6 +41,7 @@ class BufferLayout:
     rows: int | None  # None: the caller chooses
     fields: dict[str, tuple[int, int]]  # the offset and size of each leaf within a row
     double: bool = False  # stored as float64 whatever the target
+    by_column: bool = False  # a column's numbers lie side by side, instead of a row's
 
     @property
     def shared(self) -> bool:
@@ -57,10 +58,12 @@ class BufferLayout:
 class Trace:
     """Everything recorded so far of one C function."""
 
+    idle_vector_unit: bool = False  # true for a scalar kernel on the machine at hand
     root: Scope = field(default_factory=Scope)
     symbols: list[tuple[ca.SX, Scope]] = field(default_factory=list)
     buffers: dict[str, BufferLayout] = field(default_factory=dict)
     integers: list[str] = field(default_factory=list)
+    host_functions: dict[str, list[str]] = field(default_factory=dict)  # their buffers
     functions: dict[Any, tuple[str, "Trace", Any]] = field(default_factory=dict)
     active: ca.SX | None = None  # the lanes that a surrounding `repeat_while` has not frozen
     tape: list[Any] | None = None  # the dense layers met inside `pull_back`
@@ -131,9 +134,9 @@ def current_trace() -> Trace:
         raise RuntimeError("this works only inside a program that `build` is tracing") from None
 
 
-def record(program: Callable[[], object]) -> Trace:
+def record(program: Callable[[], object], idle_vector_unit: bool = False) -> Trace:
     """Run `program` once, and return what it did."""
-    trace = Trace()
+    trace = Trace(idle_vector_unit)
     token = _current.set(trace)
     try:
         program()
@@ -171,6 +174,12 @@ class Index:
 
     def __ge__(self, other: "Index | int") -> "Index":
         return Index(f"({self} >= {other})")
+
+    def __rmod__(self, other: int) -> "Index":
+        return Index(f"({other} % {self})")
+
+    def __rfloordiv__(self, other: int) -> "Index":
+        return Index(f"({other} / {self})")
 
     __radd__ = __add__
     __rmul__ = __mul__

@@ -80,8 +80,8 @@ def check_policy(policy: ReadyController, threads: int | None = None) -> dict[st
             raise JobError(
                 f"training failed its check, so nothing was saved: flown {trial.name}, the policy "
                 f"settled within {trial.distance:g} m from {passed} of {STARTS} unseen starts, and "
-                f"{trial.share:.0%} must. Check the vehicle's numbers with `stillair show vehicle`, "
-                "or try another seed with `stillair train --seed`."
+                f"{trial.share:.0%} must. Check the vehicle with `stillair show vehicle`, "
+                "or use `stillair train --seed N --out FILE` and fly that file."
             )
         figures[f"{trial.name}_passed"] = passed
         figures[f"{trial.name}_median_error_m"] = float(np.nanmedian(distance))

@@ -57,6 +57,11 @@ def follow(present: ca.SX, command: ca.SX, lag: ca.SX, time: ca.SX) -> ca.SX:
     return command + remaining(lag, time) * (present - command)
 
 
+def follow_through(present: ca.SX, command: ca.SX, lag: ca.SX, span: ca.SX) -> list[ca.SX]:
+    """Return `follow` at the start, middle and end of `span`, as a Runge-Kutta step needs it."""
+    return [follow(present, command, lag, part * span) for part in (0, 0.5, 1)]
+
+
 def follow_mean(present: ca.SX, command: ca.SX, lag: ca.SX, span: ca.SX) -> ca.SX:
     """Average `follow` over the next `span` seconds."""
     return command + (lag / span * (1 - remaining(lag, span))) * (present - command)

@@ -22,6 +22,13 @@ class Reference:
     acceleration: ca.SX = field(default_factory=lambda: np.zeros(3))  # m/s^2
     yaw: ca.SX = 0.0  # rad, from east toward north
 
+    def after(self, time: ca.SX) -> "Reference":
+        """Carry the motion on for a short `time` [s]."""
+        velocity = self.velocity + time * self.acceleration
+        return Reference(
+            self.position + time * self.velocity, velocity, self.acceleration, self.yaw
+        )
+
 
 def _hover(times: np.ndarray, size: float, speed: float) -> Motion:
     still = np.zeros(len(times), complex)

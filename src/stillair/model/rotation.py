@@ -86,3 +86,10 @@ def tilt_and_twist(q: ca.SX) -> ca.SX:
     w += 1e-5  # Exactly upside down, this picks one way back.
     scale = 2 / ca.sqrt(w * w + z * z)
     return ca.vertcat((w * x + y * z) * scale, (w * y - x * z) * scale, 2 * z)
+
+
+def euler_angles(q: ca.SX) -> ca.SX:
+    """Return roll, pitch and yaw [rad], applied in that order about the world's axes."""
+    turn = matrix(q)
+    pitch = ca.atan2(-turn[2, 0], length(turn[:2, 0]))
+    return ca.vertcat(ca.atan2(turn[2, 1], turn[2, 2]), pitch, ca.atan2(turn[1, 0], turn[0, 0]))

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from stillair.base.errors import InputError, suggest
-from stillair.base.files import FileName
+from stillair.base.files import FileName, name_or_file
 from stillair.base.schema import STRICT, entry, parse, read_toml
 from stillair.model.vehicle import Rotor, Vehicle
 
@@ -76,20 +76,15 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
 
-def load_vehicle(vehicle: "FileName | Vehicle" = DEFAULT_VEHICLE) -> Vehicle:
-    """Return the preset of that name, or read that vehicle file."""
-    if isinstance(vehicle, Vehicle):
-        return vehicle
-    name = str(vehicle)
-    if isinstance(vehicle, str) and name.strip().lower() in preset_names():
-        path = PRESETS / f"{name.strip().lower()}.toml"
-    else:
-        path = Path(name)
-        if not path.suffix and path.name == name and not path.is_file():
-            raise InputError(
-                f"vehicle '{name}' is no preset or file; {suggest(name, preset_names())}"
-            )
-    return parse_vehicle({"name": path.stem} | read_toml(path), name)
+def load_vehicle(vehicle: FileName | Vehicle | Mapping[str, Any] = DEFAULT_VEHICLE) -> Vehicle:
+    """Return the preset of that name, or check a vehicle file, its keys, or a changed `Vehicle`."""
+    if isinstance(vehicle, Vehicle | Mapping):
+        return parse_vehicle(
+            vehicle.to_dict() if isinstance(vehicle, Vehicle) else vehicle, "vehicle"
+        )
+    found = name_or_file(vehicle, preset_names(), "vehicle")
+    path = PRESETS / f"{found}.toml" if isinstance(found, str) else found
+    return parse_vehicle({"name": path.stem} | read_toml(path), found)
 
 
 def parse_vehicle(values: Mapping[str, Any], origin: object) -> Vehicle:
@@ -188,6 +183,8 @@ def _thrust_problem(vehicle: Vehicle) -> str | None:
     full = sum(vehicle.thrust_curve)
     if full < 0.95 * vehicle.max_thrust:
         return f"thrust_curve gives {full:.3g} N at full command, less than max_thrust"
+    if np.polyval(vehicle.thrust_curve[::-1], np.linspace(0, 1, 21)).min() < -0.05 * full:
+        return "thrust_curve is negative between commands of 0 and 1; list it in rising powers"
     return None
 
 
@@ -199,7 +196,14 @@ def _scale_problem(vehicle: Vehicle) -> str | None:
             f"inertia {list(vehicle.inertia)} does not fit {vehicle.mass:g} kg and an arm of "
             f"{vehicle.arm:.3g} m; inertia is in kg m^2 and lengths are in metres"
         )
+    if max(vehicle.inertia) > 0.6 * sum(vehicle.inertia):  # A flat plate has a half.
+        return f"inertia {list(vehicle.inertia)} is impossible: one exceeds the sum of the others"
+    for key in ("mass", "inertia", "max_thrust"):
+        if np.any(np.greater_equal(vehicle.uncertainty.get(key, 0), getattr(vehicle, key))):
+            return f"uncertainty.{key} is not below {key} itself; give it in the same unit"
     for key, limit in (("rotor_drag", 20), ("body_drag", 2)):
         if max(getattr(vehicle, key)) > limit * vehicle.mass:
+            if vehicle.source[key] == "estimated":
+                return f"an arm of {vehicle.arm:.3g} m does not fit {vehicle.mass:g} kg; use metres"
             return f"{key} is above the limit of {limit} times the mass in kg; check its unit"
     return None

@@ -33,7 +33,7 @@ class Pilot:
         self._call = Call(build(self._program, controller.structure, target)).set(
             controller=controller.parameters, measurement=measurement, reference=self._reference
         )
-        self._run = self._call.run_unchecked
+        self._run = self._call.set(**controller.host_functions()).run_unchecked
         self._outputs = self._call.arrays["outputs"][0]
         self._thrust = self._outputs[: len(controller.vehicle.rotor)]
         self.reset()
@@ -61,7 +61,8 @@ class Pilot:
         `state` is world position, world velocity, quaternion `w, x, y, z` and body rates. `accel`
         is the accelerometer's reading in the body frame, (0, 0, 9.81) in hover. `reference` has a
         row of position, velocity, acceleration and yaw for each lookahead time; three numbers
-        alone mean "hold this position", at a yaw of zero.
+        alone mean "hold this position", at a yaw of zero. One row alone is carried on at its
+        acceleration.
         """
         try:
             state, accel = np.asarray(state, float), np.asarray(accel, float)
@@ -80,6 +81,12 @@ class Pilot:
             rows[:, :3] = reference
         elif reference.shape == (rows.size,):
             rows[:] = reference.reshape(rows.shape)
+        elif reference.shape in ((10,), (1, 10)):
+            now, times = reference.ravel(), np.reshape(self.lookahead, (-1, 1))
+            rows[:] = now
+            with np.errstate(all="ignore"):  # The guard deals with what is not finite.
+                rows[:, :3] += times * now[3:6] + times**2 / 2 * now[6:9]
+                rows[:, 3:6] += times * now[6:9]
         else:
             raise InputError(
                 f"reference needs 3 numbers, or a row of 10 for each time in pilot.lookahead: "

@@ -8,14 +8,15 @@ import numpy as np
 
 from stillair.base.chunks import available_cores, run_chunks, split
 from stillair.control.ready import ReadyController
-from stillair.kernel import Call, Target, build, integer, parameters
+from stillair.kernel import SCALAR, Call, Target, build, integer, parameters
 from stillair.model.vehicle import Vehicle
 from stillair.sim.loop import ClosedLoop
 from stillair.sim.recorders import FullTrace, Statistics
 from stillair.sim.scenario import Scenario
 from stillair.sim.setup import FlightSetup, physics_rate
 
-CHUNK_TICKS = 20_000_000  # Enough to hide Python's share, yet quick to answer Ctrl-C.
+TICK_SECONDS = 1e-8  # A physics step's rough cost.
+CHUNK_SECONDS = 0.4  # Enough to hide Python's share, yet quick to answer Ctrl-C.
 
 Columns = dict[str, np.ndarray]
 
@@ -35,6 +36,7 @@ class Rollout:
         self.controller = controller
         self.setup = FlightSetup(scenario, vehicle, controller.rate, rate, controller.lookahead)
         structure = controller.structure and (controller.structure, self.setup.structure)
+        target = target or (SCALAR if controller.host_functions() else None)
         self._kernel = build(self._program, structure, target)
         self._inputs = self.setup.inputs(self._kernel.target) | {
             "controller": controller.parameters,
@@ -57,14 +59,16 @@ class Rollout:
 
     def _fly(self, runs: range, traced: bool) -> Call:
         call = Call(self._kernel, len(runs), {"trace": self.setup.steps * traced})
-        return call.set(**self._inputs, first_run=runs.start, traced=traced).run()
+        call.set(**self._inputs, **self.controller.host_functions())
+        return call.set(first_run=runs.start, traced=traced).run()
 
     def statistics(
         self, runs: int, threads: int | None = None, advance: Callable[[int], None] | None = None
     ) -> Columns:
         """Fly runs 0 to `runs` - 1, and return each one's figures. `advance` hears of progress."""
         lanes = self._kernel.target.lanes
-        size = min(CHUNK_TICKS / self.ticks, runs / (threads or available_cores()), 2**14)
+        seconds = self.ticks * TICK_SECONDS + self.setup.steps * self.controller.law.step_seconds
+        size = min(CHUNK_SECONDS / seconds, runs / (threads or available_cores()), 2**14)
         chunks = split(runs, lanes * math.ceil(size / lanes))
         calls = run_chunks(partial(self._fly, traced=False), chunks, threads)
         results: Columns = {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from stillair.base.errors import InputError, suggest
-from stillair.base.files import FileName
+from stillair.base.files import FileName, as_path
 from stillair.base.schema import STRICT, entry, parse, read_toml
 
 MAX_DURATION = 7200  # s
@@ -46,16 +46,24 @@ class Scenario:
 
     wind: float = entry(0.0, "Mean wind in m/s.", ge=0, le=100)
     wind_from: float = entry(
-        270.0, "Compass bearing it blows from; 270 pushes to +x.", ge=0, le=360
+        270.0, "Compass bearing it blows from; 270 pushes to +x.", ge=-360, le=360
     )
     turbulence: float = entry(0.0, "Dryden intensity: deviation over mean speed.", ge=0, le=1)
     height: float = entry(10.0, "m above ground; sets the turbulence's scales.", ge=1, le=300)
     gust: float = entry(0.0, "Peak of one-minus-cosine gusts in m/s.", ge=0, le=100)
     gust_duration: float = entry(2.0, "s that a gust lasts.", ge=0.05, le=MAX_DURATION)
-    gust_interval: float = entry(6.0, "s from one gust's end to the next.", gt=0, le=MAX_DURATION)
+    gust_interval: float = entry(
+        6.0, "s from one gust's start to the next's.", gt=0, le=MAX_DURATION
+    )
     force: tuple[float, float, float] = entry((0.0, 0.0, 0.0), "X,Y,Z: a constant force in N.")
     timed_force: tuple[TimedForce, ...] = entry(
         (), "X,Y,Z,START,END: a force in N between two times in s. Repeatable.", max_length=1000
+    )
+    force_pulses: float = entry(
+        0.0, "N: random 0.5 s pushes of up to this size.", ge=0, le=MAX_FORCE
+    )
+    rotor_pulses: float = entry(
+        0.0, "Random 0.5 s offsets on each rotor, up to this part of full thrust.", ge=0, le=1
     )
 
     mass_scale: float = entry(1.0, "True mass over the vehicle's.", ge=0.2, le=5)
@@ -74,38 +82,52 @@ class Scenario:
     crash_distance: float = entry(30.0, "m of error that count as a crash.", gt=0, le=1e4)
     duration: float = entry(20.0, "s of flight.", ge=0.05, le=MAX_DURATION)
     settle: float = entry(4.0, "s at the start that are not scored.", ge=0)
-    seed: int = entry(0, "Fixes the turbulence and the noise.", ge=0, le=MAX_SEED)
+    seed: int = entry(0, "Fixes the turbulence, pulses and noise.", ge=0, le=MAX_SEED)
 
     @property
     def is_random(self) -> bool:
         """Whether one run differs from another."""
-        return self.noise > 0 or self.wind * self.turbulence > 0
+        return self.noise > 0 or self.turbulence > 0 or self.has_pulses
+
+    @property
+    def has_pulses(self) -> bool:
+        """Whether random pulses act on the rotors or the body."""
+        return self.force_pulses > 0 or self.rotor_pulses > 0
 
     def to_dict(self) -> dict[str, Any]:
         """Return every setting, under its key in a scenario file."""
         return dataclasses.asdict(self)
 
 
-def load_scenario(file: FileName | None, options: Mapping[str, Any]) -> Scenario:
-    """Combine a scenario file with options, which override it unless they are None."""
-    stored = {} if file is None else _read(Path(file))
-    given = {key: value for key, value in options.items() if value is not None}
-    scenario = parse(Scenario, stored | _as_typed(given))
+def load_scenario(
+    base: FileName | Scenario | Mapping[str, Any] | None, options: Mapping[str, Any]
+) -> Scenario:
+    """Combine a scenario or its file with options, which override it unless they are None."""
+    given = _as_typed({key: value for key, value in options.items() if value is not None})
+    if base is None or isinstance(base, Scenario | Mapping):
+        stored: dict[str, Any] = {}
+        given = _as_typed(base.to_dict() if isinstance(base, Scenario) else base or {}) | given
+    else:
+        stored = _read(as_path(base, "--scenario"))
+    scenario = parse(Scenario, stored | given)
     if problem := _problem(scenario):
         key, cause = problem
-        place = f"{file}: {key}" if key in stored.keys() - given else f"--{key.replace('_', '-')}"
+        key = "settle" if key == "duration" and key not in stored | given else key
+        place = f"{base}: {key}" if key in stored.keys() - given else f"--{key.replace('_', '-')}"
         raise InputError(f"{place}: {cause}")
     return scenario
 
 
 def _read(path: Path) -> dict[str, Any]:
     values = read_toml(path)
-    if (version := values.pop("format", 1)) != 1:
+    if (version := values.pop("format", 1)) not in (1, "1"):
         raise InputError(f"{path}: has format {version!r}; it needs a newer stillair")
     values = _as_typed(values)
     vehicle = parse(Scenario, values, path).vehicle
-    if vehicle and (Path(vehicle).suffix or Path(vehicle).name != vehicle):
-        values["vehicle"] = str(path.parent / vehicle)  # A file lies relative to the scenario.
+    if vehicle is not None:
+        named = as_path(vehicle, f"{path}: vehicle")
+        if named.suffix or named.name != vehicle:  # A file lies relative to the scenario.
+            values["vehicle"] = str(path.parent / named)
     return values
 
 
@@ -117,15 +139,17 @@ def _as_typed(values: Mapping[str, Any]) -> dict[str, Any]:
             tidy[key] = value.split(",")
         elif key in ("path", "sensors", "yaw") and isinstance(value, str):
             tidy[key] = value.strip().lower()
-        elif key == "timed_force" and isinstance(value, list | tuple):
-            tidy[key] = [_timed_force(item) if isinstance(item, str) else item for item in value]
+        elif key == "timed_force" and isinstance(value, str | list | tuple):
+            tidy[key] = [
+                _timed_force(item) for item in ([value] if isinstance(value, str) else value)
+            ]
     return tidy
 
 
-def _timed_force(text: str) -> dict[str, Any]:
-    numbers = text.split(",")
-    if len(numbers) != 5:
-        raise InputError(f"--timed-force: should be X,Y,Z,START,END, not {text!r}")
+def _timed_force(item: Any) -> Any:
+    numbers = item.split(",") if isinstance(item, str) else item
+    if not isinstance(numbers, list | tuple) or len(numbers) != 5:
+        return item
     return {"force": numbers[:3], "start": numbers[3], "end": numbers[4]}
 
 
@@ -152,6 +176,16 @@ def _problem(s: Scenario) -> tuple[str, str] | None:
             "is a fraction of the mean wind, which is zero; give --wind too",
         ),
         (s.gust_duration > s.gust_interval, "gust_duration", "is longer than --gust-interval"),
+        (
+            s.gust > 0 and s.duration <= s.gust_interval - s.gust_duration,
+            "gust",
+            "the flight ends before the first gust; lengthen it or shorten --gust-interval",
+        ),
+        (
+            any(t.start >= s.duration for t in s.timed_force),
+            "timed_force",
+            "starts after the flight",
+        ),
         (max(map(abs, s.com_offset)) > 0.5, "com_offset", "is above 0.5; 4% of the arm is 0.04"),
         (max(map(abs, s.force)) > MAX_FORCE, "force", f"is above the limit of {MAX_FORCE:g} N"),
         (

@@ -15,6 +15,7 @@ from stillair.kernel import Index, Target, integer, parameters, shared_input
 from stillair.model import motors, rotation
 from stillair.model.dynamics import Airframe, Mismatch, State, mismatched
 from stillair.model.paths import Reference, sample_path
+from stillair.model.pulses import DRAW_PERIOD, Pulses
 from stillair.model.sensors import IdealSensors
 from stillair.model.vehicle import Vehicle
 from stillair.model.wind import Wind, gust_shape, prepare_wind
@@ -50,6 +51,7 @@ class Conditions:
     airframe: Airframe  # as described
     mismatch: Mismatch
     wind: Wind
+    pulses: Pulses
     noise: ca.SX
     tick: ca.SX  # s
     start_offset: ca.SX  # m
@@ -99,9 +101,20 @@ class FlightSetup:
         return motors.history_length(self.vehicle.delay + self.scenario.delay, 1 / self.rate)
 
     @property
+    def _between_ticks(self) -> np.ndarray:
+        """How far [s] each lookahead time lies past its nearest physics tick."""
+        ticks = np.array(self.lookahead) * self.physics_rate
+        return (ticks - ticks.round()).round(6) / self.physics_rate
+
+    @property
     def structure(self) -> object:
         """What a build depends on."""
-        return len(self.vehicle.rotor), self.history_length, len(self.lookahead)
+        return (
+            len(self.vehicle.rotor),
+            self.history_length,
+            tuple(self._between_ticks != 0),
+            self.scenario.has_pulses,
+        )
 
     @cached_property
     def conditions(self) -> Conditions:
@@ -112,6 +125,7 @@ class FlightSetup:
             Airframe.of(self.vehicle),
             Mismatch(*scales, s.delay, self.vehicle.arm * np.array(s.com_offset)),
             prepare_wind(s.wind, s.wind_from, s.turbulence, s.gust, s.height, tick),
+            Pulses(s.rotor_pulses * self.vehicle.max_thrust, s.force_pulses),
             s.noise,
             tick,
             np.array(s.start),
@@ -152,7 +166,9 @@ class FlightSetup:
             "schedule": table(self._schedule_at, ticks + 1, 1, 0.5),
             "ticks_per_step": self.ticks_per_step,
             "rows_per_step": self.ticks_per_step // spacing,
+            "between_ticks": self._between_ticks,
             "turbulent": int(self.scenario.turbulence > 0),
+            "ticks_per_draw": round(DRAW_PERIOD * self.physics_rate),
             "noisy": int(self.scenario.noise > 0),
             "seed": self.scenario.seed,
             **{f"ahead_{i}": ticks_ahead // spacing for i, ticks_ahead in enumerate(ahead)},
@@ -173,14 +189,24 @@ class FlightSetup:
             conditions.wind,
             integer("turbulent"),
             shared_input("schedule", Scheduled()).load,
+            conditions.pulses if self.scenario.has_pulses else None,
+            integer("ticks_per_draw"),
         )
+        between_ticks = shared_input("between_ticks", 0.0)
+
+        def reference(step: Index | int) -> tuple[Reference, ...]:
+            rows = [path.load(rows_per_step * step + offset) for offset in offsets]
+            for i in np.flatnonzero(self._between_ticks).tolist():
+                rows[i] = rows[i].after(between_ticks.load(i))
+            return tuple(rows)
+
         first = path.load(0)
         roll = rotation.from_rotation_vector(ca.vertcat(conditions.start_roll, 0, 0))
         attitude = rotation.multiply(rotation.from_yaw(first.yaw + conditions.start_yaw), roll)
         return TracedSetup(
             conditions,
             simulator,
-            lambda step: tuple(path.load(rows_per_step * step + offset) for offset in offsets),
+            reference,
             State(
                 first.position + conditions.start_offset, first.velocity, attitude, ca.SX.zeros(3)
             ),

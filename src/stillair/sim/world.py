@@ -10,6 +10,7 @@ import numpy as np
 from stillair.kernel import Index, as_real, scan, tree_map, when
 from stillair.model import dynamics, motors, rotation
 from stillair.model.dynamics import Airframe, State, Surroundings
+from stillair.model.pulses import Pulse, Pulses, next_pulse, no_pulse
 from stillair.model.sensors import Measurement, Stage
 from stillair.model.wind import Turbulence, Wind, next_turbulence, start_turbulence, wind_velocity
 
@@ -31,6 +32,7 @@ class World:
     wrench: ca.SX  # the rotors' thrust [N] and torque [N m]
     history: tuple[ca.SX, ...]  # the wrenches commanded but not yet at the motors
     turbulence: Turbulence | None
+    pulse: Pulse | None
     stages: tuple[Any, ...]  # the memories of the sensors and the estimator
 
 
@@ -54,23 +56,27 @@ class Simulator:
     wind: Wind | None = None  # None is still air
     turbulent: Index | bool = False
     schedule: Callable[[Index | int], Scheduled] = lambda _: tree_map(ca.SX, Scheduled())
+    pulses: Pulses | None = None
+    ticks_per_draw: Index | int = 1  # between the chances for a pulse to start
 
     def start(self, state: State) -> World:
         """Begin a flight with the rotors at their described hover thrust and the wind blowing."""
         hover = self.airframe.mixer @ self.airframe.hover_thrust
         history = motors.start_history(hover, self.history_length)
         turbulence = None if self.wind is None else start_turbulence()
-        world = World(state, ca.SX.zeros(3), hover, history, turbulence, ())
+        pulse = None if self.pulses is None else no_pulse()
+        world = World(state, ca.SX.zeros(3), hover, history, turbulence, pulse, ())
         truth = self._truth(world, 0)
         return replace(world, stages=tuple(stage.reset(truth) for stage in self.stages))
 
     def surroundings(self, world: World, tick: Index | int) -> Surroundings:
         """Return the true wind and applied force. They are constant within a tick."""
         scheduled = self.schedule(tick)
+        force = scheduled.force if world.pulse is None else scheduled.force + world.pulse.force
         if self.wind is None or world.turbulence is None:
-            return Surroundings(ca.SX.zeros(3), scheduled.force)
+            return Surroundings(ca.SX.zeros(3), force)
         wind = wind_velocity(self.wind, world.turbulence, scheduled.gust_shape)
-        return Surroundings(wind, scheduled.force)
+        return Surroundings(wind, force)
 
     def outside_force(self, world: World, outside: Surroundings) -> ca.SX:
         """Return drag plus the applied force [N, world]: what an observer should find."""
@@ -107,10 +113,13 @@ class Simulator:
         return replace(world, history=history)
 
     def _integrate(self, world: World, command: ca.SX, tick: Index | int) -> World:
-        wrenches = [
-            motors.follow(world.wrench, command, self.airframe.motor_lag, part * self.tick)
-            for part in (0, 0.5, 1)
-        ]
+        pulses, pulse, mixer = self.pulses, world.pulse, self.airframe.mixer
+        if pulses is not None and pulse is not None:
+            due = 1 - (tick % self.ticks_per_draw >= 1)
+            draw = tick // self.ticks_per_draw
+            pulse = when(due, lambda old: next_pulse(pulses, old, mixer, draw), pulse)
+            world, command = replace(world, pulse=pulse), command + pulse.wrench
+        wrenches = motors.follow_through(world.wrench, command, self.airframe.motor_lag, self.tick)
         outside = self.surroundings(world, tick)
         change = dynamics.runge_kutta_change(
             self.airframe, world.state, wrenches, outside, self.tick
@@ -124,4 +133,4 @@ class Simulator:
             turbulence = when(
                 self.turbulent, lambda old: next_turbulence(wind, old, tick), turbulence
             )
-        return World(state, excess, wrenches[-1], world.history, turbulence, world.stages)
+        return World(state, excess, wrenches[-1], world.history, turbulence, pulse, world.stages)

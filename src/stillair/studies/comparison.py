@@ -18,6 +18,8 @@ from stillair.studies.entrant import Entrant
 from stillair.studies.flight import Flight, record_flight
 from stillair.studies.intervals import Interval, mean_and_interval
 
+TIE = 1e-5  # m; a smaller difference is rounding
+
 
 @dataclass(frozen=True)
 class Result:
@@ -68,7 +70,9 @@ class Comparison:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know."""
-        notes = [note for entrant in self.entrants for note in entrant.notes(self.vehicle)]
+        notes = [
+            note for e in self.entrants for note in e.notes(self.vehicle, self[e.label].faults)
+        ]
         if not self.scenario.is_random:
             notes.append(
                 "Nothing in this scenario is random, so its runs are all the same flight. "
@@ -87,6 +91,7 @@ class Comparison:
             "differences": [dataclasses.asdict(pair) for pair in self.differences],
             "identical_runs": not self.scenario.is_random,
             "scenario": self.scenario.to_dict(),
+            "vehicle_file": self.vehicle.to_dict(),
             "notes": self.notes,
         }
 
@@ -125,7 +130,7 @@ def _difference(label: str, against: str, by_run: dict[str, Columns], same: bool
     gaps = by_run[label]["rmse_m"] - by_run[against]["rmse_m"]
     mean, interval = mean_and_interval(gaps, same)
     return Difference(
-        label, against, int((~np.isnan(gaps)).sum()), mean, interval, int((gaps < 0).sum())
+        label, against, int((~np.isnan(gaps)).sum()), mean, interval, int((gaps < -TIE).sum())
     )
 
 

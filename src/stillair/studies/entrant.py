@@ -28,14 +28,21 @@ class Entrant:
             "rate": self.first.rate,
             "hash": self.first.hash,
             "hashes": [copy.hash for copy in self.copies],
+            "train_seeds": [copy.seed for copy in self.copies if copy.seed is not None],
             "settings": dict(self.first.settings),
         }
 
-    def notes(self, vehicle: Vehicle) -> list[str]:
-        """Say so if it flies another vehicle than the one that it was made for."""
-        if self.first.vehicle == vehicle:
-            return []
-        return [
-            f"Model mismatch: {self.label} was made for {self.first.vehicle.name}, and flies "
-            f"{vehicle.name}, whose numbers differ."
-        ]
+    def notes(self, vehicle: Vehicle, faults: int) -> list[str]:
+        """Say so if it flew another vehicle than its own, or had `faults`."""
+        notes = []
+        if self.first.vehicle != vehicle:
+            notes.append(
+                f"Model mismatch: {self.label} was made for {self.first.vehicle.name}, and flies "
+                f"{vehicle.name}, whose numbers differ."
+            )
+        if faults:
+            notes.append(
+                f"{self.label} was not ok at {faults} control steps: an input was beyond what is "
+                "plausible, or its solver failed. It gave a fallback command there."
+            )
+        return notes

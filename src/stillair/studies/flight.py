@@ -41,9 +41,14 @@ class Flight:
     faults: int  # steps at which the controller's `ok` was false
 
     @property
+    def controller(self) -> str:
+        """The controller's name, as the user gave it."""
+        return self.entrant.label
+
+    @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know."""
-        return self.entrant.notes(self.vehicle)
+        return self.entrant.notes(self.vehicle, self.faults)
 
     def vector(self, prefix: str) -> np.ndarray:
         """Stack the x, y and z columns that start with `prefix`, such as "wind_" or ""."""
@@ -57,6 +62,7 @@ class Flight:
             "vehicle": self.vehicle.name,
             **{name: value for name, value in vars(self).items() if name not in hidden},
             "scenario": self.scenario.to_dict(),
+            "vehicle_file": self.vehicle.to_dict(),
             "notes": self.notes,
         }
 

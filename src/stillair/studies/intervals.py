@@ -9,7 +9,9 @@ def mean_and_interval(values: np.ndarray, same_runs: bool) -> tuple[float | None
     """Summarise `values`, by training seed and run, in which NaN marks a crash.
 
     The interval is Student's, for the mean. With several seeds it adds the variance between them,
-    with Welch's degrees of freedom. With `same_runs`, nothing is random and runs add no variance.
+    with Welch's degrees of freedom; both sources hold the scatter of single flights, so it then
+    errs on the wide side.
+    With `same_runs`, nothing is random and runs add no variance.
     """
     kept = ~np.isnan(values)
     if not kept.any():

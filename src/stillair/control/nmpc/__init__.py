@@ -1,0 +1,1 @@
+"""Nonlinear model predictive control, and the learned compensators on top of it."""

@@ -1,0 +1,1 @@
+"""Training the NMPC's compensators: one task, loop, replay and evaluation for five agents."""
