@@ -48,7 +48,7 @@ CASES = {
     "fly --controller junk.safetensors": "junk.safetensors: not a stillair controller file",
     "fly --recipe papr": "did you mean 'paper'",
     "fly --set force_bandwith=3": "did you mean 'force_bandwidth'",
-    "fly --set force_bandwidth=nan": "force_bandwidth: should be from",
+    "fly --set force_bandwidth=nan": "--set.force_bandwidth: should be a finite",
     "fly --set force_bandwidth": "NAME=NUMBER",
     "fly --vehicle crazyfly": "did you mean 'crazyflie'",
     "fly --vehicle gone.toml": "gone.toml: cannot be read",

@@ -29,7 +29,9 @@ def test_the_figures_follow_from_the_runs(tmp_path):
 
 
 def test_a_crash_ranks_a_controller_below_one_that_has_none():
-    stiff = stillair.load_controller("se3", settings={"tilt_rate_gain": 70}).controller
+    stiff = stillair.load_controller(
+        "se3", settings={"tilt_rate_gain": 70, "tilt_gain": 35}
+    ).controller
     table = stillair.compare([stiff, "se3"], wind=5, delay=0.03, runs=2)
     assert [(r.controller, r.crashes, r.rank) for r in table.results] == [
         ("se3", 2, 2),

@@ -13,6 +13,7 @@ from stillair.base.files import read_bytes
 Schema = TypeVar("Schema")
 
 TOML_LIMIT = 2**20  # bytes
+OPTIONS = {"settings": "set"}  # keyword arguments whose option has another name
 # For a dataclass's `__pydantic_config__`. Pydantic is imported late so that `--help` stays quick.
 STRICT: Any = {"extra": "forbid", "allow_inf_nan": False}
 
@@ -98,7 +99,11 @@ def _refuse_booleans(value: Any, place: tuple[Any, ...], source: object) -> None
 def _describe(place: tuple[Any, ...], source: object) -> str:
     first, *rest = place
     inner = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in rest)
-    return f"{source}: {first}{inner}" if source else f"--{first.replace('_', '-')}{inner}"
+    return (
+        f"{source}: {first}{inner}"
+        if source
+        else f"--{OPTIONS.get(first, first).replace('_', '-')}{inner}"
+    )
 
 
 def _keys_at(schema: Any, place: tuple[Any, ...]) -> list[str]:
