@@ -1,11 +1,20 @@
 """Ways to look inside the NMPC, for its tests."""
 
+from dataclasses import dataclass, replace
+
 import casadi as ca
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from stillair import kernel as k
+from stillair.control.guard import blank_memory, guarded_step
 from stillair.control.nmpc import problem
+from stillair.control.nmpc.controller import Nmpc
+from stillair.control.nmpc.quadratic import symmetric
 from stillair.model import rotation
+from stillair.model.dynamics import State
+from stillair.model.paths import Reference
+from stillair.model.sensors import Measurement
 from stillair.sim import tasks
 
 
@@ -42,3 +51,53 @@ def fly_upsets(ready, starts, runs, seconds):
         .get("y")[:, 0]
         .T
     )
+
+
+@dataclass(frozen=True)
+class Probe(Nmpc):
+    """Reports each step's quadratic program and its solution, before the plan takes them in."""
+
+    def solve(self, qp, parameters):
+        solve = super().solve(qp, parameters)
+        row = (qp.load(0), qp.solution.load(0))
+        record = k.lane_output("probe", row, qp.stages + 1)
+
+        def keep(_, i):
+            stage = qp.load(i)
+            whole = replace(stage, state_hessian=symmetric(stage.state_hessian))
+            record.store((whole, qp.solution.load(i % qp.stages)), i)
+
+        k.scan(keep, None, qp.stages + 1)
+        return solve
+
+
+def step_in_place(ready, states, references, steps, target=None):
+    """Step once for each run, `steps` times over, on the same inputs. Return the call."""
+    rows = len(ready.lookahead)
+
+    def program():
+        parameters = k.parameters("controller", ready.parameters)
+        measurement = Measurement(k.lane_input("state", State()).load(), ca.SX([0, 0, 9.81]))
+        table = k.lane_input("reference", Reference(), rows)
+        reference = tuple(table.load(row) for row in range(rows))
+
+        def one_step(memory, _):
+            outputs, memory = guarded_step(ready.law, parameters, memory, measurement, reference)
+            result = {"thrust": outputs.thrust, "ok": outputs.ok}
+            k.lane_output("outputs", result).store(result)
+            return memory
+
+        k.scan(one_step, blank_memory(ready.law, parameters, rows), k.integer("steps"))
+
+    call = k.Call(k.build(program, ready.structure, target), len(states))
+    return call.set(
+        controller=ready.parameters, state=states, reference=references, steps=steps
+    ).run()
+
+
+def random_states(rng, sizes):
+    """Draw states around hover. A size of 1 is about a metre and half a radian off."""
+    sizes = np.reshape(sizes, (-1, 1))
+    position, velocity, turn, rates = sizes * rng.normal(size=(4, len(sizes), 3))
+    attitude = Rotation.from_rotvec(0.3 * turn).as_quat(scalar_first=True)
+    return np.c_[0.6 * position, 0.6 * velocity, attitude, rates * [1, 1, 0.2]]

@@ -153,3 +153,43 @@ def test_dense_layers_and_their_gradients_agree_with_jax(target):
         np.testing.assert_allclose(call.fields("y")["back"][run, 0], by_input, **close)
         flat = np.concatenate([np.ravel(matrix) for matrix in by_weight])
         np.testing.assert_allclose(call.get("gradient")[run, :, 0], flat, **close)
+
+
+@pytest.mark.parametrize("target", [None, k.SCALAR, k.DOUBLE])
+@pytest.mark.parametrize("columns", [3, 16, 21])
+def test_mapping_columns_and_independent_turns_equal_numpy(target, columns):
+    matrix = np.random.default_rng(4).normal(size=(5, columns))
+
+    def program(x):
+        mapped = k.map_columns(
+            lambda c: ca.vertcat(ca.sumsqr(c), x[0] * ca.sin(c[1])), ca.SX(matrix) * x[1]
+        )
+        rows = k.scratch("rows", np.zeros(2), columns, by_column=True)
+        for j in range(columns):
+            rows.store(mapped[:, j], j)
+        k.for_each(lambda j: rows.store(rows.load(j) + k.as_real(j), j), columns)
+        return ca.vertcat(*(rows.load(j) for j in range(columns)))
+
+    expected = (
+        np.c_[np.sum((3 * matrix) ** 2, axis=0), 2 * np.sin(3 * matrix[1])] + np.c_[0:columns]
+    )
+    np.testing.assert_allclose(evaluate(program, [[2, 3]], target)[0], expected.ravel(), atol=1e-4)
+
+
+def test_a_host_function_works_on_buffers_and_its_error_reaches_the_caller():
+    def program():
+        total = k.lane_output("total", 0.0)
+
+        def one_turn(*_):
+            total.store(total.load() + 1)
+            k.call_host("double", total)
+
+        k.scan(one_turn, None, 3)
+
+    call = k.Call(k.build(program, None, k.SCALAR))
+    assert (
+        call.set(double=lambda total: np.multiply(total, 2, out=total)).run().get("total").item()
+        == 14
+    )
+    with pytest.raises(ZeroDivisionError):
+        call.set(double=lambda _: 1 / 0).run()

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import scipy.signal
+import scipy.stats
+from support import make_vehicle, open_loop
 
 import stillair
 from stillair import kernel as k
@@ -64,3 +66,21 @@ def test_wind_blows_from_its_bearing_with_one_minus_cosine_gusts(bearing, toward
     speed = 2 + gusting * 1.5 * (1 - np.cos(np.pi * time))
     np.testing.assert_allclose(flight.vector("wind_"), np.outer(speed, [*toward, 0]), atol=0.01)
     assert flight.vector("")[-1, :2] @ toward > 0.02
+
+
+def test_pulses_start_with_a_5_percent_chance_and_last_half_a_second():
+    vehicle = make_vehicle(rotor_drag=(0, 0, 0), body_drag=(0, 0, 0), motor_lag=0)
+    flight = stillair.fly("se3", vehicle=vehicle, force_pulses=2, rotor_pulses=0.02, duration=2000)
+    force = flight.vector("force_")[1::2]  # one sample in each 20 ms
+    values, counts = np.unique(force[force.any(axis=1)], axis=0, return_counts=True)
+    assert np.median(counts) == counts.max() == 25
+    assert force.any(axis=1).mean() == pytest.approx(25 / (25 + 19), abs=0.02)
+    assert scipy.stats.kstest(np.linalg.norm(values, axis=1), "uniform", (0, 2)).pvalue > 0.01
+    np.testing.assert_allclose(values.std(axis=0), 2 / 3, rtol=0.06)
+
+    worlds = open_loop(vehicle, runs=4000, target=None, rotor_pulses=0.02)
+    worlds.reset()
+    lift = vehicle.mass * worlds.advance(vehicle.hover_thrust)[1][:, 2] - vehicle.weight
+    pulsed = lift[np.abs(lift) > 1e-4]
+    assert len(pulsed) == pytest.approx(200, abs=40)
+    assert pulsed.std() == pytest.approx(0.02 * 9 * (4 / 3) ** 0.5, rel=0.15)

@@ -22,6 +22,7 @@ class Operations:
     cos: Callable[[Any], Any]
     tanh: Callable[[Any], Any]
     split: Callable[[Any, int], Any]  # the features, into equal parts
+    take: Callable[[Any, slice], Any]  # some of the features
     join: Callable[[Any], Any]
     stack: Callable[[Any], Any]  # vectors into tokens
     unstack: Callable[[Any], Any]  # tokens into one long vector
@@ -43,6 +44,7 @@ IN_KERNEL = Operations(
     cos=ca.cos,
     tanh=ca.tanh,
     split=lambda x, parts: ca.vertsplit(x, x.shape[0] // parts),
+    take=lambda x, span: x[span, :],
     join=ca.vcat,
     stack=ca.hcat,
     unstack=ca.vec,

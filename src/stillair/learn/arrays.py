@@ -16,6 +16,7 @@ IN_JAX = Operations(
     cos=jnp.cos,
     tanh=jnp.tanh,
     split=lambda x, parts: jnp.split(x, parts, axis=-1),
+    take=lambda x, span: x[..., span],
     join=lambda parts: jnp.concatenate(parts, axis=-1),
     stack=lambda tokens: jnp.stack(tokens, axis=-2),
     unstack=lambda tokens: tokens.reshape(*tokens.shape[:-2], -1),

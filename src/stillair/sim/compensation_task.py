@@ -21,7 +21,7 @@ from stillair.sim.loop import ClosedLoop
 
 TICKS_PER_STEP = 2
 ROTOR_PULSE = 0.05  # of full thrust
-EXTRA_LAG = 0.05  # s, at most
+EXTRA_LAG = 0.04  # s, at most
 MAX_WIND = 6.0  # m/s
 
 

@@ -3,6 +3,7 @@
 An actor encodes each step's observation once, and decides from the latest `window` encodings.
 """
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,6 @@ from typing import Any
 
 from stillair.control.operations import Operations
 
-GROUPS = 4  # position, attitude, velocity, rates
 HEADS = 4
 
 Layers = Mapping[str, Any]
@@ -20,10 +20,15 @@ Layers = Mapping[str, Any]
 class PlainActor:
     """Two tanh layers over the whole window."""
 
-    inputs: int
+    groups: tuple[int, ...]  # inputs for each of position, attitude, velocity and rates
     outputs: int
     width: int
     window: int
+
+    @property
+    def inputs(self) -> int:
+        """The size of an observation."""
+        return sum(self.groups)
 
     def shapes(self) -> dict[str, tuple[int, int]]:
         """Give each layer's inputs and outputs."""
@@ -56,10 +61,10 @@ class AttentionActor(PlainActor):
         """Give each layer's inputs and outputs."""
         width = self.width
         return {
-            **{f"group_{i}": (self.inputs // GROUPS, width) for i in range(GROUPS)},
+            **{f"group_{i}": (size, width) for i, size in enumerate(self.groups)},
             "attention_in": (width, 3 * width),
             "attention_out": (width, width),
-            "lstm_in": (GROUPS * width, 4 * width),
+            "lstm_in": (len(self.groups) * width, 4 * width),
             "lstm_back": (width, 4 * width),
             "hidden": (width, width),
             "out": (width, self.outputs),
@@ -67,7 +72,8 @@ class AttentionActor(PlainActor):
 
     def encode(self, layers: Layers, observation: Any, ops: Operations) -> Any:
         """Attend across the groups, and return this step's part of the LSTM's gates."""
-        groups = enumerate(ops.split(observation, GROUPS))
+        spans = itertools.pairwise([0, *itertools.accumulate(self.groups)])
+        groups = enumerate(ops.take(observation, slice(*span)) for span in spans)
         tokens = ops.tanh(ops.stack([ops.dense(layers[f"group_{i}"], x) for i, x in groups]))
         parts = ops.split(ops.dense(layers["attention_in"], tokens), 3 * HEADS)
         scale = (self.width / HEADS) ** -0.5

@@ -20,6 +20,7 @@ from stillair.model.vehicle import Vehicle
 
 MAX_ADDITION = 0.2  # of full thrust, on each rotor
 MAX_SCALED_ERROR = 10
+ACCEL_SCALE = 2.0  # m/s^2
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def error_scales(vehicle: Vehicle, rate: int) -> np.ndarray:
 def action_basis(vehicle: Vehicle, rate: int) -> np.ndarray:
     """Map an action of thrust, roll, pitch and yaw to each rotor's fraction of full thrust."""
     directions = vehicle.allocation / np.abs(vehicle.allocation).max(axis=0)
-    return directions * [0.15, 0.15, 0.15, 0.06]
+    return directions * [0.1, 0.15, 0.15, 0.06]
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,10 @@ class Compensated(Controller):
     def actor(self, rotors: int) -> PlainActor:
         """Describe the network."""
         if self.recipe == "paper":
-            return (
-                AttentionActor(24, rotors, 128, 4)
-                if self.attends
-                else PlainActor(24, rotors, 128, 1)
-            )
-        return AttentionActor(12, 4, 32, 8) if self.attends else PlainActor(12, 4, 64, 8)
+            groups, outputs, sizes = (6, 6, 6, 6), rotors, (128, 4 if self.attends else 1)
+        else:
+            groups, outputs, sizes = (3, 3, 6, 3), 4, (32 if self.attends else 64, 8)
+        return (AttentionActor if self.attends else PlainActor)(groups, outputs, *sizes)
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
         """Take the NMPC's. A compensator is trained for one choice of them."""
@@ -126,7 +125,7 @@ class Compensated(Controller):
         leader = leading.tethered(
             memory.leader, follower, State(position, velocity, attitude / 2, rates)
         )
-        observation = self.observe(p, leader, follower)
+        observation = self.observe(p, leader, inputs)
         action, seen = self.act(self._decide(p, observation, memory.begun, inputs.valid))
         addition = base.ok * rotation.clip(p.basis @ action, -MAX_ADDITION, MAX_ADDITION)
         told = {"addition": addition, "leader": leader.anchor + leader.state.position}
@@ -139,10 +138,18 @@ class Compensated(Controller):
         )
         return outputs, CompensatedMemory(nmpc, leader, base.thrust, ca.SX(1))
 
-    def observe(self, p: CompensatedParameters, leader: Leader, follower: State) -> ca.SX:
-        """Return the four feature groups: scaled errors, or the paper's two absolute states."""
+    def observe(self, p: CompensatedParameters, leader: Leader, inputs: Inputs) -> ca.SX:
+        """Return the four feature groups: scaled errors, or the paper's two absolute states.
+
+        The velocity group has the accelerometer's error too. Finding a force from the velocity
+        alone means differentiating its noise, which makes the rotors chatter.
+        """
+        follower = inputs.state
         if self.recipe == "default":
-            return leading.follower_errors(leader, follower) / ca.vec(ca.repmat(p.scales.T, 3))
+            errors = leading.follower_errors(leader, follower) / ca.vec(ca.repmat(p.scales.T, 3))
+            push = inputs.accel_valid * (inputs.accel - leading.leader_accel(p.airframe, leader))
+            push = rotation.clip_length(push / ACCEL_SCALE, MAX_SCALED_ERROR)
+            return ca.vertcat(errors[:9], push, errors[9:])
         pair = (replace(leader.state, position=leader.anchor + leader.state.position), follower)
         groups = [
             (s.position, rotation.euler_angles(s.attitude), s.velocity, s.rates) for s in pair

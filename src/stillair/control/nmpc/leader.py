@@ -9,6 +9,8 @@ from stillair.kernel import flatten, tree_map
 from stillair.model import dynamics, motors, rotation
 from stillair.model.dynamics import Airframe, State, Surroundings
 
+CALM = Surroundings(ca.DM.zeros(3), ca.DM.zeros(3))
+
 
 @dataclass(frozen=True)
 class Leader:
@@ -68,9 +70,13 @@ def advance_leader(airframe: Airframe, leader: Leader, thrust: ca.SX, period: ca
     wrenches = motors.follow_through(
         leader.wrench, arriving.mean(0, period), airframe.motor_lag, period
     )
-    calm = Surroundings(ca.SX.zeros(3), ca.SX.zeros(3))
-    change = dynamics.runge_kutta_change(airframe, leader.state, wrenches, calm, period)
+    change = dynamics.runge_kutta_change(airframe, leader.state, wrenches, CALM, period)
     return Leader(dynamics.apply_change(leader.state, change), leader.anchor, wrenches[-1], history)
+
+
+def leader_accel(airframe: Airframe, leader: Leader) -> ca.SX:
+    """Return what the leader's accelerometer would read [m/s^2]."""
+    return dynamics.specific_force(airframe, leader.state, leader.wrench, CALM)
 
 
 def follower_errors(leader: Leader, follower: State) -> ca.SX:

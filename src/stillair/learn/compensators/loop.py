@@ -18,8 +18,8 @@ from stillair.learn.compensators.recipes import Recipe
 from stillair.learn.outcome import Outcome
 from stillair.sim import tasks
 
-VALIDATIONS = 20
-VALIDATION_RUNS = range(2**31, 2**31 + 96)  # Far past any run that training flies.
+VALIDATIONS = 6  # in the second half of a training
+VALIDATION_RUNS = range(2**31, 2**31 + 64)  # Far past any run that training flies.
 CHECKPOINT_SECONDS = 5.0
 REPLAYED = ("observation", "privileged", "decision", "action", "reward")
 
@@ -81,7 +81,10 @@ def train_agent(
             jobs: list[Any] = (
                 [] if recipe.on_policy else [beside.submit(collect, *before, number + 1)]
             )
-            if number > recipe.warm_up and number % max(recipe.rounds // VALIDATIONS, 1) == 0:
+            if (
+                number >= recipe.rounds / 2
+                and number % max(recipe.rounds // 2 // VALIDATIONS, 1) == 0
+            ):
                 jobs.append(beside.submit(validate, before[0]))
             key = jax.random.fold_in(jax.random.key(seed), number)
             state = learn(run["state"], run["replay"], place + recipe.episodes, number, key)

@@ -9,8 +9,8 @@ class Recipe:
     """The defaults are those of TD3. Noise is in units of the action, which runs from -1 to 1."""
 
     rounds: int = 40
-    episodes: int = 64  # collected in a round
-    updates: int = 600  # of the critics in a round; for PPO, of both networks
+    episodes: int = 32  # collected in a round
+    updates: int = 2000  # of the critics in a round; for PPO, of both networks
     warm_up: int = 2  # rounds in which only the critics learn
     discount: float = 0.95
     return_steps: int = 5
@@ -18,9 +18,9 @@ class Recipe:
     actor_batch: int = 128
     critic_width: int = 64
     critic_rate: float = 1e-3
-    actor_rate: float = 5e-4
+    actor_rate: float = 3e-4
     final_rate: float = 0.05  # of the first, reached along a straight line
-    smoothness: float = 0.5  # weight of the action's squared change in a step
+    smoothness: float = 2.0  # weight of the action's squared change in a step
     exploration: float = 0.15
     centred: bool = True  # the action is zero when the observation is
     critics: int = 2
@@ -39,6 +39,7 @@ _PPO: dict[str, Any] = {"on_policy": True, "critics": 1, "warm_up": 0, "batch": 
 # Table 2. It gives no number of updates, so these are as many as minutes allow.
 PAPER = Recipe(
     rounds=50,
+    episodes=64,
     updates=128,
     warm_up=0,
     discount=0.99,
@@ -61,8 +62,8 @@ def find_recipe(name: str, recipe: str) -> Recipe:
     if recipe == "paper":
         return replace(PAPER, **changes)
     tuned: dict[str, dict[str, Any]] = {
-        "nmpc-malstm": {"actor_batch": 32, "actor_rate": 1e-3},
-        "nmpc-ddpg": {"target_rate": 0.01, "actor_rate": 3e-4},
-        "nmpc-ppo": {"rounds": 200, "actor_rate": 1e-3},
+        "nmpc-malstm": {"updates": 1000, "warm_up": 3, "actor_batch": 32, "actor_rate": 7e-4},
+        "nmpc-ddpg": {"updates": 1200, "target_rate": 0.01, "actor_rate": 2e-4},
+        "nmpc-ppo": {"rounds": 150, "actor_rate": 1e-3, "exploration": 0.1},
     }
     return replace(Recipe(), **changes | tuned.get(name, {}))
