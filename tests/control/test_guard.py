@@ -14,7 +14,7 @@ from stillair.control.contract import Controller, Outputs
 
 @pytest.fixture(scope="module", params=["se3", "rl", "dcrl", "nmpc", "nmpc-td3"])
 def pilot(request):
-    return stillair.load_controller(request.param)
+    return stillair.load_controller(request.param, "quad-1kg" if "nmpc" in request.param else None)
 
 
 def split_inputs(numbers, pilot):
