@@ -45,7 +45,7 @@ def with_scenario_options(command: Command) -> Command:
         if isinstance(field.default, str | float | int):
             about += f" [default: {field.default}]"
         kind: Any = list[str] | None if field.default == () else str | None
-        metavar = "NUMBER" if field.type in (float, int) else "TEXT"
+        metavar = "NUMBER" if field.type in (float, int, float | None) else "TEXT"
         annotation = Annotated[kind, Option(metavar=metavar, help=about)]
         keyword = inspect.Parameter.KEYWORD_ONLY
         parameters.append(

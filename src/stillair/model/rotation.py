@@ -93,3 +93,19 @@ def euler_angles(q: ca.SX) -> ca.SX:
     turn = matrix(q)
     pitch = ca.atan2(-turn[2, 0], length(turn[:2, 0]))
     return ca.vertcat(ca.atan2(turn[2, 1], turn[2, 2]), pitch, ca.atan2(turn[1, 0], turn[0, 0]))
+
+
+def small_turn(vector: ca.SX) -> ca.SX:
+    """Approximate `from_rotation_vector`, to a twelfth of the angle cubed. It is smooth at zero."""
+    return ca.vertcat(1, vector / 2) / ca.sqrt(1 + ca.sumsqr(vector) / 4)
+
+
+def turned(q: ca.SX, vector: ca.SX) -> ca.SX:
+    """Turn an attitude by a small rotation vector [rad, world frame]."""
+    return multiply(small_turn(vector), q)
+
+
+def turn_between(start: ca.SX, end: ca.SX) -> ca.SX:
+    """Undo `turned`: return the small rotation vector from one attitude to another."""
+    turn = multiply(end, inverse(start))
+    return turn[1:] * ca.if_else(turn[0] < 0, -2, 2)

@@ -1,4 +1,4 @@
-"""What a controller is told of the vehicle: sensors, and the estimator behind them."""
+"""What a controller is told of the vehicle: the contract of all sensors, and the ideal ones."""
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -26,14 +26,17 @@ class Measurement:
     accel: ca.SX = field(default_factory=lambda: np.zeros(3))
 
 
-class Stage(Protocol):
-    """A block between the truth and the controller: a set of sensors, or an estimator."""
+class Sensors(Protocol):
+    """All that stands between the truth and the controller, any estimator included."""
 
-    def reset(self, truth: Measurement) -> Any:
-        """Return the memory at the start of a flight."""
+    def start(self, truth: Measurement, wrench: ca.SX) -> Any:
+        """Return the memory at the start of a flight. `wrench` is the rotors' thrust and torque."""
 
-    def step(self, memory: Any, inputs: Any, tick: Index | int) -> tuple[Any, Any]:
-        """Return the outputs and the next memory. The last stage's outputs are a `Measurement`."""
+    def sample(self, memory: Any, truth: Measurement, wrench: ca.SX, tick: Index | int) -> Any:
+        """Return the next memory. This runs at every physics tick from 1 on."""
+
+    def read(self, memory: Any, truth: Measurement, tick: Index | int) -> Measurement:
+        """Return what the controller is told. This runs at every control step."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,13 @@ class IdealSensors:
     level: ca.SX
     noisy: Index | bool  # false skips the draws, when no run has noise
 
-    def reset(self, truth: Measurement) -> None:
+    def start(self, truth: Measurement, wrench: ca.SX) -> None:
         """Keep no memory."""
 
-    def step(
-        self, memory: None, inputs: Measurement, tick: Index | int
-    ) -> tuple[Measurement, None]:
+    def sample(self, memory: None, truth: Measurement, wrench: ca.SX, tick: Index | int) -> None:
+        """Do nothing between control steps."""
+
+    def read(self, memory: None, truth: Measurement, tick: Index | int) -> Measurement:
         """Add the noise of this tick."""
 
         def add_noise(truth: Measurement) -> Measurement:
@@ -63,4 +67,4 @@ class IdealSensors:
             )
             return Measurement(state, truth.accel + ACCEL_NOISE * accel)
 
-        return when(self.noisy, add_noise, inputs), None
+        return when(self.noisy, add_noise, truth)

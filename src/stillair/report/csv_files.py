@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from stillair.base.files import replacing
+from stillair.sim.rollout import Columns
 from stillair.studies.comparison import Comparison
 from stillair.studies.flight import Flight
 
@@ -22,6 +23,16 @@ def write_flight(flight: Flight, path: Path) -> None:
     _write(pl.DataFrame(flight.samples).cast({"ok": pl.Int8}), path)
 
 
+def _errors(figures: Columns, seed: int) -> Columns:
+    columns = {}
+    for name, values in figures.items():
+        if "xyz" in name:
+            columns |= {name.replace("xyz", a): values[seed, :, j] for j, a in enumerate("xyz")}
+        elif name not in ("survived_steps", "faults"):
+            columns[name] = values[seed]
+    return columns
+
+
 def write_runs(comparison: Comparison, path: Path) -> None:
     """Write one row for each run of each controller. A crashed run's errors are empty."""
     tables = []
@@ -36,14 +47,7 @@ def write_runs(comparison: Comparison, path: Path) -> None:
                 "run": np.arange(len(crashed)),
                 "crashed": crashed.astype(np.int8),
                 "crash_time_s": np.where(crashed, crash_time, np.nan),
-                "rmse_m": figures["rmse_m"][i],
-                **{
-                    f"rmse_{axis}_m": figures["rmse_xyz_m"][i, :, j] for j, axis in enumerate("xyz")
-                },
-                **{
-                    name: figures[name][i]
-                    for name in ("mean_error_m", "max_error_m", "thrust_change_n")
-                },
+                **_errors(figures, i),
                 "faults": figures["faults"][i].astype(np.int64),
             }
             who = {"controller": label, "recipe": copy.law.recipe}

@@ -56,18 +56,34 @@ def _coloured(flights: Sequence[Flight]) -> list[tuple[Flight, str]]:
     return list(zip(flights, itertools.cycle(COLOURS), strict=False))
 
 
-def error_figure(flights: Sequence[Flight]) -> Figure:
-    """Plot the distance from the reference over time."""
+def _distance_figure(
+    flights: Sequence[Flight], between: tuple[str, str], title: str, caption: str
+) -> Figure:
     data = []
     for flight, colour in _coloured(flights):
-        error = np.linalg.norm(flight.vector("").astype(float) - flight.vector("ref_"), axis=1)
-        centimetres = 100 * np.maximum(error, MIN_ERROR)
+        offset = flight.vector(between[0]).astype(float) - flight.vector(between[1])
+        centimetres = 100 * np.maximum(np.linalg.norm(offset, axis=1), MIN_ERROR)
         data.append(_line(flight.entrant.label, colour, flight.samples["t"], centimetres))
     unscored = {"type": "rect", "yref": "paper", "x0": 0, "x1": flights[0].scenario.settle}
     unscored |= {"y0": 0, "y1": 1, "fillcolor": "#00000010", "line": {"width": 0}}
     layout = _axes("time (s)", "error (cm)", log=True) | {"shapes": [unscored]}
-    caption = "Distance from the reference, drawn down to 0.01 cm. The grey part is not scored."
-    return Figure("Error over time", caption, data, layout)
+    caption += ", drawn down to 0.01 cm. The grey part is not scored."
+    return Figure(title, caption, data, layout)
+
+
+def error_figures(flights: Sequence[Flight]) -> list[Figure]:
+    """Plot the distances between the true position, the reference and any estimate, over time."""
+    plots = [(("", "ref_"), "Error over time", "Distance from the reference")]
+    if flights[0].scenario.has_estimator:
+        plots += [
+            (
+                ("estimated_", "ref_"),
+                "Error of the estimated position",
+                "Distance from the estimate to the reference: the error that a flight log shows",
+            ),
+            (("estimated_", ""), "Estimation error", "Distance from the estimate to the truth"),
+        ]
+    return [_distance_figure(flights, *plot) for plot in plots]
 
 
 def path_figure(flights: Sequence[Flight]) -> Figure:
@@ -181,7 +197,7 @@ def spread_figure(comparison: Comparison) -> Figure:
 def flight_figures(flights: Sequence[Flight]) -> list[Figure]:
     """Plot flights of the same scenario together."""
     return [
-        error_figure(flights),
+        *error_figures(flights),
         path_figure(flights),
         wind_figure(flights),
         *force_figures(flights),

@@ -8,7 +8,7 @@ from typing import Any
 from stillair.control.ready import ReadyController
 from stillair.model.vehicle import Vehicle
 from stillair.sim.scenario import Scenario
-from stillair.studies.comparison import Comparison
+from stillair.studies.comparison import Comparison, Result
 from stillair.studies.flight import Flight
 
 MISSING = "-"
@@ -50,6 +50,8 @@ def _span(interval: Sequence[float] | None) -> str:
 
 
 def _plain(value: Any) -> str:
+    if value is None:
+        return MISSING
     if isinstance(value, dict):
         return "; ".join(f"{key} {_plain(item)}" for key, item in value.items())
     if isinstance(value, list | tuple):
@@ -60,7 +62,7 @@ def _plain(value: Any) -> str:
 def headline(scenario: Scenario, vehicle: Vehicle) -> str:
     """Describe a scenario in a line: vehicle, path, wind, and whatever else is not default."""
     said = ("vehicle", "path", "wind", "duration")
-    defaults = Scenario().to_dict()
+    defaults = Scenario().to_dict() | {"noise": Scenario(sensors=scenario.sensors).noise_level}
     changed = [
         f"{key.replace('_', ' ')} {_plain(value)}"
         for key, value in scenario.to_dict().items()
@@ -70,6 +72,16 @@ def headline(scenario: Scenario, vehicle: Vehicle) -> str:
     return ", ".join([vehicle.name, scenario.path, f"{scenario.duration:g} s", wind, *changed])
 
 
+def _estimate_tables(scenario: Scenario, results: Sequence[Flight | Result]) -> list[Table]:
+    rows = []
+    for result in results:
+        axes = result.estimated_rmse_xyz_m or (None, None, None)
+        errors = (result.estimated_rmse_m, *axes, result.estimated_mean_error_m)
+        rows.append((result.controller, *map(_cm, (*errors, result.estimator_rmse_m))))
+    header = ("controller", "RMSE", "x", "y", "z", "mean", "RMSE from the truth")
+    return [Table("Error of the estimated position in cm", header, rows)] * scenario.has_estimator
+
+
 def flight_tables(flight: Flight) -> list[Table]:
     """Tabulate one flight."""
     outcome = f"crashed at {flight.crash_time_s:g} s" if flight.crashed else "completed"
@@ -77,11 +89,13 @@ def flight_tables(flight: Flight) -> list[Table]:
     errors = (flight.rmse_m, *axes, flight.mean_error_m, flight.max_error_m)
     header = ("controller", "recipe", "flight", "RMSE", "x", "y", "z", "mean", "max")
     row = (flight.entrant.label, flight.entrant.first.law.recipe, outcome, *map(_cm, errors))
-    return [Table("Position error in cm", header, [row], labels=3)]
+    true = Table("Position error in cm", header, [row], labels=3)
+    return [true, *_estimate_tables(flight.scenario, [flight])]
 
 
 def comparison_tables(comparison: Comparison) -> list[Table]:
     """Tabulate a comparison: each controller from best to worst, then each pair."""
+    ranked = sorted(comparison.results, key=lambda result: result.rank)
     recipes = {entrant.label: entrant.first.law.recipe for entrant in comparison.entrants}
     rows = [
         (
@@ -89,10 +103,11 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
             *(_cm(result.rmse_m), _span(result.rmse_ci95_m)),
             *(_cm(result.mean_error_m), _cm(result.max_error_m)),
         )
-        for result in sorted(comparison.results, key=lambda result: result.rank)
+        for result in ranked
     ]
     header = ("controller", "recipe", "crashes", "RMSE", "95% interval", "mean", "max")
     tables = [Table("Position error in cm", header, rows, labels=2)]
+    tables += _estimate_tables(comparison.scenario, ranked)
     pairs = [
         (
             f"{pair.controller} minus {pair.against}",

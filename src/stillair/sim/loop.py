@@ -33,6 +33,7 @@ class Sample:
     thrust_change: ca.SX  # N per rotor, since the previous command
     wind: ca.SX  # m/s, world
     outside_force: ca.SX  # N, world
+    estimate: State  # what the controller was told
 
 
 class Recorder(Protocol):
@@ -64,15 +65,17 @@ class ClosedLoop:
 
     def step(self, loop: Loop, step: Index | int) -> tuple[Loop, Sample]:
         """Run one control period."""
-        simulator, reference = self.simulator, self.reference(step)
-        measurement, world = simulator.measure(loop.world, step)
+        simulator, world, reference = self.simulator, loop.world, self.reference(step)
+        measurement = simulator.measure(world, step)
         outputs, memory = guarded_step(
             self.controller, self.parameters, loop.memory, measurement, reference
         )
         outside = simulator.surroundings(world, step * simulator.ticks_per_step)
         change = loop.memory.started * (outputs.thrust - loop.memory.last_thrust)
         force = simulator.outside_force(world, outside)
-        sample = Sample(step, world.state, reference[0], outputs, change, outside.wind, force)
+        sample = Sample(
+            step, world.state, reference[0], outputs, change, outside.wind, force, measurement.state
+        )
         return Loop(simulator.advance(world, outputs.thrust, step), memory), sample
 
     def fly(self, state: State, steps: Index | int, recorders: Sequence[Recorder]) -> Loop:

@@ -14,12 +14,20 @@ UNFINITE = 1e30  # A sum of squares that is not below this has a NaN or an infin
 
 @dataclass(frozen=True)
 class _Running:
-    sums: ca.SX  # squared error in x, y, z; error; change of thrust
+    sums: ca.SX  # squared error in x, y, z; error; change of thrust; then five of an estimate
     excess: ca.SX
     max_error: ca.SX
     survived: ca.SX  # steps before the crash
     alive: ca.SX
     faults: ca.SX
+
+
+def _position_errors(prefix: str, means: ca.SX) -> dict[str, ca.SX]:
+    return {
+        f"{prefix}rmse_m": ca.sqrt(ca.sum1(means[:3])),
+        f"{prefix}rmse_xyz_m": ca.sqrt(means[:3]),
+        f"{prefix}mean_error_m": means[3],
+    }
 
 
 @dataclass(frozen=True)
@@ -29,10 +37,12 @@ class Statistics:
     first_scored: Index
     steps: Index
     crash_distance: ca.SX  # m
+    estimated: bool = False  # whether to score the estimated position too
 
     def start(self) -> _Running:
         """Begin with empty sums."""
-        return _Running(np.zeros(5), np.zeros(5), 0.0, 0.0, 1.0, 0.0)
+        zeros = np.zeros(10 if self.estimated else 5)
+        return _Running(zeros, zeros, 0.0, 0.0, 1.0, 0.0)
 
     def record(self, running: _Running, sample: Sample) -> _Running:
         """Add one step."""
@@ -43,9 +53,13 @@ class Statistics:
         alive = ca.logic_and(running.alive, ca.logic_and(finite, error < self.crash_distance))
         scored = as_real(sample.step >= self.first_scored)  # type: ignore[operator]
         change = ca.sum1(ca.fabs(sample.thrust_change)) / sample.thrust_change.numel()
-        terms = scored * ca.vertcat(squares, error, change)
+        terms = ca.vertcat(squares, error, change)
+        if self.estimated:
+            believed = (sample.estimate.position - sample.reference.position) ** 2
+            mistake = ca.sumsqr(sample.estimate.position - state.position)
+            terms = ca.vertcat(terms, believed, ca.sqrt(ca.sum1(believed)), mistake)
         return _Running(
-            *add_compensated(running.sums, running.excess, terms),
+            *add_compensated(running.sums, running.excess, scored * terms),
             max_error=ca.fmax(running.max_error, scored * error),
             survived=running.survived + alive,
             alive=alive,
@@ -55,13 +69,13 @@ class Statistics:
     def finish(self, running: _Running) -> None:
         """Store the means. The errors of a crashed run are NaN."""
         means = running.sums / as_real(self.steps - self.first_scored)
-        errors = {
-            "rmse_m": ca.sqrt(ca.sum1(means[:3])),
-            "rmse_xyz_m": ca.sqrt(means[:3]),
-            "mean_error_m": means[3],
+        errors = _position_errors("", means[:4]) | {
             "max_error_m": running.max_error,
             "thrust_change_n": means[4],
         }
+        if self.estimated:
+            errors |= _position_errors("estimated_", means[5:9])
+            errors["estimator_rmse_m"] = ca.sqrt(means[9])
         row = {name: ca.if_else(running.alive, value, np.nan) for name, value in errors.items()}
         row |= {"survived_steps": running.survived, "faults": running.faults}
         lane_output("statistics", row).store(row)
@@ -72,6 +86,7 @@ class FullTrace:
     """Every step of a call's first run, in the output `trace`, if `enabled`."""
 
     enabled: Index
+    estimated: bool = False  # whether to keep the estimated state too
 
     def start(self) -> None:
         """Keep nothing between steps."""
@@ -85,6 +100,7 @@ class FullTrace:
             "force": sample.outside_force,
             "thrust": sample.outputs.thrust,
             "ok": sample.outputs.ok,
+            "estimate": sample.estimate if self.estimated else None,
             "diagnostics": sample.outputs.diagnostics,
         }
         when(self.enabled, lambda _: shared_output("trace", row).store(row, sample.step), None)

@@ -48,9 +48,10 @@ class Rollout:
         traced = self.setup.declare()
         settings = parameters("controller", self.controller.parameters)
         loop = ClosedLoop(traced.simulator, self.controller.law, settings, traced.reference)
-        steps = integer("steps")
-        statistics = Statistics(integer("first_scored"), steps, traced.conditions.crash_distance)
-        loop.fly(traced.start, steps, [statistics, FullTrace(integer("traced"))])
+        steps, estimated = integer("steps"), self.setup.scenario.has_estimator
+        crash_distance = traced.conditions.crash_distance
+        statistics = Statistics(integer("first_scored"), steps, crash_distance, estimated)
+        loop.fly(traced.start, steps, [statistics, FullTrace(integer("traced"), estimated)])
 
     @property
     def ticks(self) -> int:

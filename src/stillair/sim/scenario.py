@@ -1,7 +1,7 @@
 """A scenario: the one list of settings behind options, keyword arguments and scenario files."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -13,8 +13,10 @@ from stillair.base.schema import STRICT, entry, parse, read_toml
 MAX_DURATION = 7200  # s
 MAX_SEED = 2**32 - 1
 MAX_FORCE = 1e5  # N
-SENSORS = ("ideal",)
-LISTS = ("force", "start", "com_offset")  # Their numbers may come as one text, with commas.
+MAX_JUMP = 1e4  # m
+SENSORS = ("ideal", "mocap", "gps")
+# Their numbers may come as one text, with commas.
+LISTS = ("force", "start", "com_offset", "gps_gap", "gps_jump")
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,18 @@ class Scenario:
     speed: float = entry(1.0, "m/s along the path.", ge=0.001, le=100)
     yaw: float | Literal["forward"] = entry(0.0, "Degrees from east toward north, or 'forward'.")
     yaw_rate: float = entry(0.0, "Degrees per second, added to a fixed yaw.", ge=-360, le=360)
-    sensors: str = entry("ideal", "ideal: the true state, plus any noise.")
-    noise: float = entry(0.0, "Level of white sensor noise; 1 is typical indoors.", ge=0, le=100)
+
+    sensors: str = entry(
+        "ideal", "ideal: the true state. mocap or gps: a Kalman filter's estimate, with an IMU."
+    )
+    noise: float | None = entry(
+        None, "Scales sensor errors; 1 is typical. Default: 0 if ideal, else 1.", ge=0, le=100
+    )
+    vibration: float = entry(1.0, "Scales the rotors' shaking of the IMU.", ge=0, le=20)
+    gps_gap: tuple[float, float] | None = entry(None, "START,END: no GPS between two times in s.")
+    gps_jump: tuple[float, float, float, float, float] | None = entry(
+        None, "X,Y,Z,START,END: GPS is off by this many m between two times in s."
+    )
 
     wind: float = entry(0.0, "Mean wind in m/s.", ge=0, le=100)
     wind_from: float = entry(
@@ -87,7 +99,17 @@ class Scenario:
     @property
     def is_random(self) -> bool:
         """Whether one run differs from another."""
-        return self.noise > 0 or self.turbulence > 0 or self.has_pulses
+        return self.has_estimator or self.noise_level > 0 or self.turbulence > 0 or self.has_pulses
+
+    @property
+    def has_estimator(self) -> bool:
+        """Whether controllers fly on an estimate from real sensors."""
+        return self.sensors != "ideal"
+
+    @property
+    def noise_level(self) -> float:
+        """`noise`, or the sensors' own level where it is not given."""
+        return float(self.has_estimator) if self.noise is None else self.noise
 
     @property
     def has_pulses(self) -> bool:
@@ -96,7 +118,7 @@ class Scenario:
 
     def to_dict(self) -> dict[str, Any]:
         """Return every setting, under its key in a scenario file."""
-        return dataclasses.asdict(self)
+        return dataclasses.asdict(self) | {"noise": self.noise_level}
 
 
 def load_scenario(
@@ -106,7 +128,8 @@ def load_scenario(
     given = _as_typed({key: value for key, value in options.items() if value is not None})
     if base is None or isinstance(base, Scenario | Mapping):
         stored: dict[str, Any] = {}
-        given = _as_typed(base.to_dict() if isinstance(base, Scenario) else base or {}) | given
+        values = dataclasses.asdict(base) if isinstance(base, Scenario) else base or {}
+        given = _as_typed(values) | given
     else:
         stored = _read(as_path(base, "--scenario"))
     scenario = parse(Scenario, stored | given)
@@ -151,6 +174,18 @@ def _timed_force(item: Any) -> Any:
     if not isinstance(numbers, list | tuple) or len(numbers) != 5:
         return item
     return {"force": numbers[:3], "start": numbers[3], "end": numbers[4]}
+
+
+def _sensor_checks(s: Scenario) -> Iterator[tuple[bool, str, str]]:
+    unused = s.vibration not in (0, 1) and not s.has_estimator
+    yield unused, "vibration", "does not reach ideal sensors; give --sensors mocap or gps"
+    for key, fault in (("gps_gap", s.gps_gap), ("gps_jump", s.gps_jump)):
+        if fault is not None:
+            *offset, start, end = fault
+            yield s.sensors != "gps", key, "needs --sensors gps"
+            yield not 0 <= start < end, key, "must start at 0 s or later, and end after it starts"
+            yield start >= s.duration, key, "starts after the flight"
+            yield any(abs(x) > MAX_JUMP for x in offset), key, f"is above {MAX_JUMP:g} m"
 
 
 def _problem(s: Scenario) -> tuple[str, str] | None:
@@ -198,5 +233,6 @@ def _problem(s: Scenario) -> tuple[str, str] | None:
             "start",
             f"is past the crash distance of {s.crash_distance:g} m; raise --crash-distance",
         ),
+        *_sensor_checks(s),
     ]
     return next(((key, cause) for failed, key, cause in checks if failed), None)

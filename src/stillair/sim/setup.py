@@ -13,12 +13,15 @@ from stillair.base.chunks import split
 from stillair.base.errors import InputError
 from stillair.kernel import Index, Target, integer, parameters, shared_input
 from stillair.model import motors, rotation
+from stillair.model.aids import Gps, GpsFaults, Mocap
 from stillair.model.dynamics import Airframe, Mismatch, State, mismatched
+from stillair.model.imu import Imu, Vibration
 from stillair.model.paths import Reference, sample_path
 from stillair.model.pulses import DRAW_PERIOD, Pulses
-from stillair.model.sensors import IdealSensors
+from stillair.model.sensors import IdealSensors, Sensors
 from stillair.model.vehicle import Vehicle
 from stillair.model.wind import Wind, gust_shape, prepare_wind
+from stillair.sim.navigation import Navigation
 from stillair.sim.scenario import Scenario
 from stillair.sim.world import Scheduled, Simulator
 
@@ -58,6 +61,8 @@ class Conditions:
     start_roll: ca.SX  # rad
     start_yaw: ca.SX  # rad
     crash_distance: ca.SX  # m
+    vibration: Vibration
+    gps_faults: GpsFaults
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,7 @@ class FlightSetup:
             self.history_length,
             tuple(self._between_ticks != 0),
             self.scenario.has_pulses,
+            self.scenario.sensors,
         )
 
     @cached_property
@@ -121,17 +127,20 @@ class FlightSetup:
         """The scenario's numbers."""
         s, tick = self.scenario, 1 / self.physics_rate
         scales = (s.mass_scale, s.inertia_scale, s.thrust_scale, s.lag_scale, s.drag_scale)
+        gap, jump = np.array(s.gps_gap or (0.0,) * 2), np.array(s.gps_jump or (0.0,) * 5)
         return Conditions(
             Airframe.of(self.vehicle),
             Mismatch(*scales, s.delay, self.vehicle.arm * np.array(s.com_offset)),
             prepare_wind(s.wind, s.wind_from, s.turbulence, s.gust, s.height, tick),
             Pulses(s.rotor_pulses * self.vehicle.max_thrust, s.force_pulses),
-            s.noise,
+            s.noise_level,
             tick,
             np.array(s.start),
             math.radians(s.start_tilt),
             math.radians(s.start_yaw),
             s.crash_distance,
+            Vibration.of(self.vehicle, s.vibration),
+            GpsFaults(gap, jump[3:], jump[:3]),
         )
 
     def reference_at(self, times: np.ndarray) -> np.ndarray:
@@ -169,10 +178,25 @@ class FlightSetup:
             "between_ticks": self._between_ticks,
             "turbulent": int(self.scenario.turbulence > 0),
             "ticks_per_draw": round(DRAW_PERIOD * self.physics_rate),
-            "noisy": int(self.scenario.noise > 0),
+            **self._sensor_inputs(),
             "seed": self.scenario.seed,
             **{f"ahead_{i}": ticks_ahead // spacing for i, ticks_ahead in enumerate(ahead)},
         }
+
+    def _sensor_inputs(self) -> dict[str, int]:
+        if not self.scenario.has_estimator:
+            return {"noisy": int(self.scenario.noise_level > 0)}
+        rate = Gps.rate if self.scenario.sensors == "gps" else Mocap.rate
+        return {"ticks_per_fix": max(round(self.physics_rate / rate), 1)}
+
+    def _sensors(self, conditions: Conditions) -> Sensors:
+        if not self.scenario.has_estimator:
+            return IdealSensors(conditions.noise, integer("noisy"))
+        return Navigation(
+            Imu(conditions.noise, conditions.vibration, conditions.tick),
+            Gps(conditions.gps_faults) if self.scenario.sensors == "gps" else Mocap(),
+            integer("ticks_per_fix"),
+        )
 
     def declare(self) -> TracedSetup:
         """Declare the inputs in the program being traced, and assemble its simulator."""
@@ -185,7 +209,7 @@ class FlightSetup:
             conditions.tick,
             integer("ticks_per_step"),
             self.history_length,
-            (IdealSensors(conditions.noise, integer("noisy")),),
+            self._sensors(conditions),
             conditions.wind,
             integer("turbulent"),
             shared_input("schedule", Scheduled()).load,

@@ -35,7 +35,8 @@ class SteppedWorlds:
         def advance(_: World) -> World:
             return simulator.advance(stored.load(), thrust, step - 1)
 
-        measurement, world = simulator.measure(when(step >= 1, advance, start), step)
+        world = when(step >= 1, advance, start)
+        measurement = simulator.measure(world, step)
         stored.store(world)
         lane_output("measurement", measurement).store(measurement)
 

@@ -137,7 +137,7 @@ def closed_loop(
     # The arcsine distribution favours the ends of each range, where stability is decided.
     part = ca.sin(math.pi / 2 * uniform("task plant", 0, low.numel())) ** 2
     plant = mismatched(task.airframe, unflatten(low + (high - low) * part, task.low))
-    sensors = (IdealSensors(task.noise, shape.noisy),)
+    sensors = IdealSensors(task.noise, shape.noisy)
     simulator = Simulator(plant, task.tick, shape.ticks_per_step, shape.history_length, sensors)
     origin = (tree_map(ca.SX, Reference()),) * shape.lookahead_rows
     return ClosedLoop(simulator, controller, parameters, lambda _: origin)

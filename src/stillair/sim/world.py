@@ -11,7 +11,7 @@ from stillair.kernel import Index, as_real, scan, tree_map, when
 from stillair.model import dynamics, motors, rotation
 from stillair.model.dynamics import Airframe, State, Surroundings
 from stillair.model.pulses import Pulse, Pulses, next_pulse, no_pulse
-from stillair.model.sensors import Measurement, Stage
+from stillair.model.sensors import Measurement, Sensors
 from stillair.model.wind import Turbulence, Wind, next_turbulence, start_turbulence, wind_velocity
 
 
@@ -33,7 +33,7 @@ class World:
     history: tuple[ca.SX, ...]  # the wrenches commanded but not yet at the motors
     turbulence: Turbulence | None
     pulse: Pulse | None
-    stages: tuple[Any, ...]  # the memories of the sensors and the estimator
+    sensed: Any  # the memory of the sensors and any estimator
 
 
 def add_compensated(total: ca.SX, excess: ca.SX, term: ca.SX) -> tuple[ca.SX, ca.SX]:
@@ -52,7 +52,7 @@ class Simulator:
     tick: ca.SX  # s, the physics step
     ticks_per_step: Index | int
     history_length: int
-    stages: tuple[Stage, ...]  # from the truth to the controller: sensors, then any estimator
+    sensors: Sensors
     wind: Wind | None = None  # None is still air
     turbulent: Index | bool = False
     schedule: Callable[[Index | int], Scheduled] = lambda _: tree_map(ca.SX, Scheduled())
@@ -65,9 +65,8 @@ class Simulator:
         history = motors.start_history(hover, self.history_length)
         turbulence = None if self.wind is None else start_turbulence()
         pulse = None if self.pulses is None else no_pulse()
-        world = World(state, ca.SX.zeros(3), hover, history, turbulence, pulse, ())
-        truth = self._truth(world, 0)
-        return replace(world, stages=tuple(stage.reset(truth) for stage in self.stages))
+        world = World(state, ca.SX.zeros(3), hover, history, turbulence, pulse, None)
+        return replace(world, sensed=self.sensors.start(self._truth(world, 0), hover))
 
     def surroundings(self, world: World, tick: Index | int) -> Surroundings:
         """Return the true wind and applied force. They are constant within a tick."""
@@ -88,14 +87,10 @@ class Simulator:
         accel = dynamics.specific_force(self.airframe, world.state, world.wrench, outside)
         return Measurement(world.state, accel)
 
-    def measure(self, world: World, step: Index | int) -> tuple[Measurement, World]:
+    def measure(self, world: World, step: Index | int) -> Measurement:
         """Return what the controller is told at the start of a step."""
         tick = step * self.ticks_per_step
-        signal, memories = self._truth(world, tick), []
-        for stage, memory in zip(self.stages, world.stages, strict=True):
-            signal, memory = stage.step(memory, signal, tick)
-            memories.append(memory)
-        return signal, replace(world, stages=tuple(memories))
+        return self.sensors.read(world.sensed, self._truth(world, tick), tick)
 
     def advance(self, world: World, thrust: ca.SX, step: Index | int) -> World:
         """Fly for one control period on a thrust command [N per rotor]."""
@@ -107,7 +102,11 @@ class Simulator:
 
         def one_tick(world: World, i: Index | int) -> World:
             command = arriving.mean(self.tick * as_real(i), self.tick)
-            return self._integrate(world, command, step * self.ticks_per_step + i)
+            tick = step * self.ticks_per_step + i
+            world = self._integrate(world, command, tick)
+            truth = self._truth(world, tick + 1)
+            sensed = self.sensors.sample(world.sensed, truth, world.wrench, tick + 1)
+            return replace(world, sensed=sensed)
 
         world = scan(one_tick, replace(world, history=()), self.ticks_per_step)
         return replace(world, history=history)
@@ -133,4 +132,4 @@ class Simulator:
             turbulence = when(
                 self.turbulent, lambda old: next_turbulence(wind, old, tick), turbulence
             )
-        return World(state, excess, wrenches[-1], world.history, turbulence, pulse, world.stages)
+        return World(state, excess, wrenches[-1], world.history, turbulence, pulse, world.sensed)

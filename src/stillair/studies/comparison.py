@@ -38,6 +38,11 @@ class Result:
     thrust_change_n: float | None
     faults: int
     physics_steps: int
+    # With real sensors: the estimated position against the reference, and against the truth.
+    estimated_rmse_m: float | None = None
+    estimated_rmse_xyz_m: list[float] | None = None
+    estimated_mean_error_m: float | None = None
+    estimator_rmse_m: float | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,7 @@ def _summarise(label: str, figures: Columns, ticks: int, same_runs: bool) -> Res
     def over_kept(name: str, reduce: Any, **options: Any) -> Any:
         return reduce(figures[name][kept], axis=0, **options).tolist() if kept.any() else None
 
+    of_estimate = [name for name in figures if name.startswith(("estimated_", "estimator_"))]
     return Result(
         controller=label,
         rank=0,
@@ -117,6 +123,7 @@ def _summarise(label: str, figures: Columns, ticks: int, same_runs: bool) -> Res
         thrust_change_n=over_kept("thrust_change_n", np.mean, dtype=float),
         faults=int(figures["faults"].sum(dtype=float)),
         physics_steps=kept.size * ticks,
+        **{name: over_kept(name, np.mean, dtype=float) for name in of_estimate},
     )
 
 

@@ -11,11 +11,18 @@ from stillair.sim.scenario import Scenario
 from stillair.studies.entrant import Entrant
 
 # By a trace's field: the names of its columns.
+STATE_COLUMNS = {
+    "position": ("x", "y", "z"),
+    "velocity": ("vx", "vy", "vz"),
+    "attitude": ("qw", "qx", "qy", "qz"),
+    "rates": ("wx", "wy", "wz"),
+}
 COLUMN_NAMES = {
-    "state.position": ("x", "y", "z"),
-    "state.velocity": ("vx", "vy", "vz"),
-    "state.attitude": ("qw", "qx", "qy", "qz"),
-    "state.rates": ("wx", "wy", "wz"),
+    **{f"state.{part}": names for part, names in STATE_COLUMNS.items()},
+    **{
+        f"estimate.{part}": tuple(f"estimated_{name}" for name in names)
+        for part, names in STATE_COLUMNS.items()
+    },
     "reference.position": ("ref_x", "ref_y", "ref_z"),
     "reference.velocity": ("ref_vx", "ref_vy", "ref_vz"),
     "reference.acceleration": ("ref_ax", "ref_ay", "ref_az"),
@@ -39,6 +46,11 @@ class Flight:
     max_error_m: float | None
     thrust_change_n: float | None  # mean size of a rotor's change of command, per control step
     faults: int  # steps at which the controller's `ok` was false
+    # With real sensors: the estimated position against the reference, and against the truth.
+    estimated_rmse_m: float | None = None
+    estimated_rmse_xyz_m: list[float] | None = None
+    estimated_mean_error_m: float | None = None
+    estimator_rmse_m: float | None = None
 
     @property
     def controller(self) -> str:

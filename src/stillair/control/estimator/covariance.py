@@ -1,0 +1,70 @@
+"""A Kalman filter's covariance. It lives in a buffer and is worked a row at a time, in loops."""
+
+import casadi as ca
+
+from stillair.kernel import Index, lane_output, scan, scratch
+
+
+class Covariance:
+    """A symmetric matrix in the output `covariance`, which lasts from one call to the next."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._cells = lane_output("covariance", 0.0, size * size)
+
+    def _row(self, i: Index | int) -> ca.SX:
+        return ca.vertcat(*(self._cells.load(i * self._size + j) for j in range(self._size)))
+
+    def reset(self, deviations: ca.SX) -> None:
+        """Begin with independent errors."""
+        scan(lambda _, cell: self._cells.store(0.0, cell), None, self._size**2)
+        self._add(ca.diag(deviations**2))
+
+    def _add(self, matrix: ca.SX) -> None:
+        for i, j in zip(*ca.sparsify(matrix).sparsity().get_triplet(), strict=True):
+            cell = i * self._size + j
+            self._cells.store(self._cells.load(cell) + matrix[i, j], cell)
+
+    def predict(self, transition: ca.SX, noise: ca.SX) -> None:
+        """Replace P by F P F' + Q."""
+        size, cells = self._size, self._cells
+        half = scratch("covariance_half", 0.0, size * size)  # F P, by rows
+
+        def from_the_left(_: None, j: Index) -> None:
+            for i, value in enumerate(ca.vertsplit(transition @ self._row(j))):
+                half.store(value, j + i * size)
+
+        def from_the_right(_: None, i: Index) -> None:
+            row = ca.vertcat(*(half.load(i * size + j) for j in range(size)))
+            for j, value in enumerate(ca.vertsplit(transition @ row)):
+                # Both halves get the same number, or rounding would part them without bound.
+                cells.store(value, i * size + j)
+                cells.store(value, i + j * size)
+
+        scan(from_the_left, None, size)
+        scan(from_the_right, None, size)
+        self._add(noise)
+
+    def update(
+        self, residual: ca.SX, slope: ca.SX, deviations: ca.SX, valid: ca.SX, gate: float
+    ) -> ca.SX:
+        """Take in a reading that is `slope` @ error plus white noise. Return the correction.
+
+        It is ignored unless it is `valid`, and its normalised residual squared is below `gate`.
+        """
+        size, used = self._size, set(slope.sparsity().get_col())
+        rows = (self._row(i).T if i in used else ca.SX(1, size) for i in range(size))
+        seen = slope @ ca.vertcat(*rows)
+        whiten = ca.inv(ca.chol(ca.triu2symm(ca.triu(seen @ slope.T + ca.diag(deviations**2)))).T)
+        surprise = whiten @ residual
+        accepted = ca.logic_and(valid, ca.sumsqr(surprise) < gate)
+        whiten = ca.if_else(accepted, whiten, 0)
+        gain = (whiten @ seen).T
+
+        def shrink(_: None, i: Index) -> None:
+            row = self._row(i)
+            for j, value in enumerate(ca.vertsplit(row - gain @ (whiten @ (slope @ row)))):
+                self._cells.store(value, i * size + j)
+
+        scan(shrink, None, size)
+        return gain @ ca.if_else(accepted, surprise, 0)

@@ -1,0 +1,70 @@
+"""What is made of the IMU's readings at every tick: their integrals, and their low-pass."""
+
+import math
+from dataclasses import dataclass, field
+
+import casadi as ca
+import numpy as np
+
+from stillair.model import rotation
+from stillair.model.dynamics import State
+from stillair.model.vehicle import GRAVITY
+
+CUTOFF = 40.0  # Hz, PX4's default for the gyroscope
+
+
+@dataclass(frozen=True)
+class Increment:
+    """The readings integrated since some instant, in the body frame of that instant.
+
+    It holds neither gravity nor the starting state, so it still serves once that is corrected.
+    """
+
+    time: ca.SX = 0.0  # s
+    position: ca.SX = field(default_factory=lambda: np.zeros(3))  # m
+    velocity: ca.SX = field(default_factory=lambda: np.zeros(3))  # m/s
+    attitude: ca.SX = field(default_factory=lambda: np.eye(4)[0])
+
+
+def extend(increment: Increment, reading: ca.SX, tick: ca.SX) -> Increment:
+    """Add a `tick` [s] with this mean reading."""
+    push, turn = ca.vertsplit(reading * tick, 3)
+    push = rotation.matrix(increment.attitude) @ (push + ca.cross(turn, push) / 2)
+    return Increment(
+        increment.time + tick,
+        increment.position + tick * (increment.velocity + push / 2),
+        increment.velocity + push,
+        rotation.multiply(increment.attitude, rotation.small_turn(turn)),
+    )
+
+
+def carry_forward(state: State, bias: ca.SX, increment: Increment) -> State:
+    """Move a state on by an increment, less the first-order effect of the IMU's `bias` on it."""
+    time = increment.time
+    mean_frame = (ca.DM.eye(3) + rotation.matrix(increment.attitude)) / 2
+    false_push, false_turn = (mean_frame @ part for part in ca.vertsplit(bias * time, 3))
+    swing = ca.cross(false_turn, increment.velocity)
+    to_world, fall = rotation.matrix(state.attitude), ca.DM([0, 0, -GRAVITY]) * time
+    moved = increment.position - time * (false_push / 2 + swing / 6)
+    attitude = rotation.multiply(state.attitude, rotation.turned(increment.attitude, -false_turn))
+    return State(
+        state.position + (time * (state.velocity + fall / 2) + to_world @ moved),
+        state.velocity + fall + to_world @ (increment.velocity - false_push - swing / 2),
+        attitude / rotation.length(attitude),
+        state.rates,
+    )
+
+
+@dataclass(frozen=True)
+class LowPass:
+    """The state of a second-order Butterworth filter."""
+
+    value: ca.SX
+    change: ca.SX  # the value's rate, over the cutoff in rad/s
+
+
+def smooth(state: LowPass, reading: ca.SX, tick: ca.SX) -> LowPass:
+    """Filter for a `tick` [s] with this mean reading, by the trapezoidal rule."""
+    half = ca.tan(math.pi * CUTOFF * tick)
+    mean_change = (state.change + half * (reading - state.value)) / (1 + half * (2**0.5 + half))
+    return LowPass(state.value + 2 * half * mean_change, 2 * mean_change - state.change)
