@@ -15,7 +15,7 @@ NOISE = np.repeat([0.002, 0.0002], 3)  # per sqrt(Hz), at a noise level of 1
 BIAS = np.repeat([0.05, 0.002], 3)  # deviation of what calibration leaves
 BIAS_TIME = 300.0  # s in which a bias forgets its past
 RUMBLE = np.repeat([0.015, 0.0007], 3)  # per sqrt(Hz): broadband, at a vibration level of 1
-TONES = np.array([1.0, 1.0, 0.5, 0.04, 0.04, 0.01])  # amplitudes from each rotor in hover
+TONES = np.array([1.0, 1.0, 2.0, 0.04, 0.04, 0.04])  # amplitudes from each rotor in hover
 SPEED_SPREAD = 0.02  # between rotors that make the same thrust
 THRUST_COEFFICIENT = 0.11  # of a usual propeller: thrust over density * speed^2 * diameter^4
 AIR_DENSITY = 1.225  # kg/m^3
@@ -43,6 +43,8 @@ class ImuMemory:
 
     bias: ca.SX
     phase: ca.SX  # of each rotor, in turns from 0 to 1
+    cos: ca.SX  # of that phase, kept to save working it out twice
+    sin: ca.SX
     hover_step: ca.SX  # turns of each rotor in a tick of hover
 
 
@@ -68,11 +70,9 @@ class Imu:
         """Draw this run's bias, and its rotors' phases and speeds."""
         speed = self.vibration.hover_speed
         spread = 1 + SPEED_SPREAD * normal("rotor speed", 0, speed.numel())
-        return ImuMemory(
-            self.noise * ca.DM(BIAS) * normal("imu start", 0, 6),
-            uniform("rotor phase", 0, speed.numel()),
-            speed * spread * self.tick,
-        )
+        bias = self.noise * ca.DM(BIAS) * normal("imu start", 0, 6)
+        phase = uniform("rotor phase", 0, speed.numel())
+        return ImuMemory(bias, phase, *_cos_and_sin(phase), speed * spread * self.tick)
 
     def drift(self, memory: ImuMemory, period: ca.SX, count: Index | int) -> ImuMemory:
         """Let the bias wander for the `count`th `period` [s]."""
@@ -85,16 +85,22 @@ class Imu:
         """Return the reading under the rotors' `wrench`, and turn the rotors by a tick.
 
         Imbalance shakes the rotors' plane once a turn, and two blades beat along the shaft twice.
-        Tones above half the physics rate alias, as they do in a real chip.
+        The chip averages over the tick. That weakens the tones above half its rate, which alias.
         """
-        load = ca.fmax(self.vibration.load @ wrench, 0)
-        cos, sin = ca.cos(math.tau * memory.phase), ca.sin(math.tau * memory.phase)
-        forward, left, up = ca.dot(load, cos), ca.dot(load, sin), 2 * ca.dot(load * cos, sin)
-        tones = (
-            self.vibration.level * ca.DM(TONES) * ca.vertcat(forward, left, up, left, forward, up)
+        speed = ca.sqrt(ca.fmax(self.vibration.load @ wrench, 0))  # over that in hover
+        phase = memory.phase + memory.hover_step * speed
+        cos, sin = _cos_and_sin(phase)
+        # The means of speed^2 times cos(angle), sin(angle) and sin(2 angle), over all rotors.
+        forward, left, up = (
+            ca.dot(speed / (math.tau * memory.hover_step), change)
+            for change in (sin - memory.sin, memory.cos - cos, sin**2 - memory.sin**2)
         )
+        tones = ca.DM(TONES) * ca.vertcat(forward, left, up, left, forward, up)
         white = white_density(self.noise, self.vibration.level) / ca.sqrt(self.tick)
-        error = memory.bias + tones + white * normal("imu", tick, 6)
-        phase = memory.phase + memory.hover_step * ca.sqrt(load)
+        error = memory.bias + self.vibration.level * tones + white * normal("imu", tick, 6)
         reading = ca.vertcat(truth.accel, truth.state.rates) + error
-        return reading, replace(memory, phase=phase - ca.floor(phase))
+        return reading, replace(memory, phase=phase - ca.floor(phase), cos=cos, sin=sin)
+
+
+def _cos_and_sin(turns: ca.SX) -> tuple[ca.SX, ca.SX]:
+    return ca.cos(math.tau * turns), ca.sin(math.tau * turns)

@@ -24,7 +24,7 @@ def write_flight(flight: Flight, path: Path) -> None:
 
 
 def _errors(figures: Columns, seed: int) -> Columns:
-    columns = {}
+    columns: Columns = {}
     for name, values in figures.items():
         if "xyz" in name:
             columns |= {name.replace("xyz", a): values[seed, :, j] for j, a in enumerate("xyz")}

@@ -1,0 +1,52 @@
+"""A flight that ends with the filter's errors and its covariance laid open."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+import stillair
+from stillair import kernel as k
+from stillair.sim.loop import ClosedLoop
+from stillair.sim.scenario import load_scenario
+from stillair.sim.setup import FlightSetup, physics_rate
+
+PARTS = {
+    "position": slice(0, 3),
+    "velocity": slice(3, 6),
+    "attitude": slice(6, 9),
+    "accelerometer bias": slice(9, 12),
+    "gyroscope bias": slice(12, 15),
+    "all": slice(None),
+}
+
+
+def filter_errors(runs, **scenario):
+    """Fly `se3` until the instant of a fix. Return each run's error, and its covariance."""
+    ready = stillair.show("controller", "se3")
+    scenario = load_scenario(None, {"settle": 0, **scenario})
+    rates = ready.rate, physics_rate([ready.rate])
+    setup = FlightSetup(scenario, ready.vehicle, *rates, ready.lookahead)
+
+    def program():
+        traced = setup.declare()
+        settings = k.parameters("controller", ready.parameters)
+        loop = ClosedLoop(traced.simulator, ready.law, settings, traced.reference)
+        world = loop.fly(traced.start, k.integer("steps"), []).world
+        sensed, belief = world.sensed, world.sensed.estimator.belief
+        pair = (world.state, sensed.imu.bias, sensed.drift), belief
+        k.lane_output("pair", pair).store(pair)
+
+    kernel = k.build(program, (ready.structure, setup.structure))
+    call = k.Call(kernel, runs).set(**setup.inputs(kernel.target))
+    call.set(controller=ready.parameters, steps=setup.steps).run()
+    true, believed = np.split(call.get("pair")[:, 0].astype(float), 2, axis=1)
+    true_turn, believed_turn = (Rotation.from_quat(x[:, [7, 8, 9, 6]]) for x in (true, believed))
+    turn = (true_turn * believed_turn.inv()).as_rotvec()
+    error = np.hstack([(true - believed)[:, :6], turn, (true - believed)[:, 13:]])
+    return error, call.get("covariance").astype(float).reshape(runs, error.shape[1], -1)
+
+
+def normalised_squares(error, covariance, part):
+    """Each run's e' P^-1 e for some of the states, and their number."""
+    error, covariance = error[:, part], covariance[:, part, part]
+    weighed = np.linalg.solve(covariance, error[..., np.newaxis])[..., 0]
+    return (error * weighed).sum(axis=1), error.shape[1]
