@@ -80,6 +80,12 @@ def test_late_fixes_leave_no_lag(sensors, limit):
     assert np.abs(mistake(flight)).max() < limit
 
 
+def test_a_fix_does_not_make_the_estimate_step():
+    steps = np.diff(mistake(stillair.fly("se3", sensors="gps")), axis=0)
+    by_place_between_fixes = np.linalg.norm(steps[:1900], axis=1).reshape(-1, 10).mean(axis=0)
+    assert by_place_between_fixes.max() < 1.5 * by_place_between_fixes.min()
+
+
 def test_it_rides_out_a_gps_gap():
     flown = {"sensors": "gps", "duration": 14, "settle": 10, **HARD}
     sound, gap = (stillair.fly("se3", gps_gap=span, **flown) for span in (None, (10, 12)))

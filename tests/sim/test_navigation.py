@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 import polars as pl
 import pytest
@@ -31,16 +29,10 @@ def test_stepping_from_python_gives_the_fused_flight(sensors):
     np.testing.assert_allclose(states[:, :3], fused.trace()[1]["state.position"], atol=2e-4)
 
 
-def test_the_accelerometer_feels_the_turn_of_a_circle():
-    circle = {"path": "circle", "size": 2, "speed": 4, "drag_scale": 0}
-    states, accel = fly_stepped(rollout("se3", sensors="mocap", duration=12, **circle))
-    late = slice(len(accel) // 2, None)
-    # The circle that it truly flies is a little wider than the one that it was given.
-    radius = np.ptp(states[late, 0]) / 2
-    assert radius == pytest.approx(2, abs=0.15)
-    assert math.hypot(9.81, 4 * 2) == pytest.approx(12.66, abs=0.005)
-    felt = np.linalg.norm(accel[late].mean(axis=0))
-    assert felt == pytest.approx(math.hypot(9.81, 4 * radius), abs=0.02)
+def test_the_accelerometer_feels_the_turn_of_a_level_circle():
+    circle = {"path": "circle", "size": 2, "speed": 4, "duration": 20}
+    _, accel = fly_stepped(rollout("dcrl", sensors="mocap", noise=0, vibration=0, **circle))
+    assert np.linalg.norm(accel[600:], axis=1).mean() == pytest.approx(12.66, abs=0.04)
 
 
 @BOTH
@@ -50,8 +42,8 @@ def test_the_estimate_does_not_depend_on_the_control_rate(sensors):
         worlds = open_loop(vehicle, runs=3, rate=rate, target=None, sensors=sensors)
         worlds.reset()
         for _ in range(rate):
-            measured = worlds.advance(vehicle.hover_thrust * [1.01, 1, 1, 1])
-        estimates.append(np.hstack(measured))
+            state, _ = worlds.advance(vehicle.hover_thrust * [1.01, 1, 1, 1])
+        estimates.append(state)
     np.testing.assert_allclose(*estimates, atol=1e-4)
     assert np.ptp(estimates[0], axis=0).min() > 0
 

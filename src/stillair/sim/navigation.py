@@ -29,10 +29,12 @@ class Navigation:
     imu: Imu
     aid: Aid
     ticks_per_fix: Index
+    ticks_per_step: Index  # of the controller
 
     @property
     def _estimator(self) -> Estimator:
-        return Estimator(self.aid, self.imu.noise, self.imu.vibration.level, self.imu.tick)
+        imu = self.imu
+        return Estimator(self.aid, imu.noise, imu.vibration.level, imu.tick, self._period)
 
     @property
     def _period(self) -> ca.SX:
@@ -51,7 +53,10 @@ class Navigation:
         """Begin with a filter that is aligned as well as its aid allows."""
         reading, imu = self.imu.read(self.imu.start(), truth, wrench, 0)
         drift = self._draw("drift", 0, ca.DM(self.aid.first_drift))
-        aligned = displaced(truth.state, self._draw("alignment", 0, ca.DM(self.aid.alignment)))
+        state = displaced(truth.state, self._draw("alignment", 0, ca.DM(self.aid.alignment)))
+        aligned = Measurement(
+            replace(state, rates=state.rates + imu.bias[3:]), truth.accel + imu.bias[:3]
+        )
         fix = self._fix(truth.state, drift, None, 0)
         return NavigationMemory(imu, drift, fix, self._estimator.start(aligned, reading))
 
@@ -60,7 +65,8 @@ class Navigation:
     ) -> NavigationMemory:
         """Read the IMU. When a fix is due, hand the last one to the filter and take the next."""
         reading, imu = self.imu.read(memory.imu, truth, wrench, tick)
-        estimator = self._estimator.take_reading(memory.estimator, reading)
+        nth = as_real((tick - 1) % self.ticks_per_step + 1)
+        estimator = self._estimator.take_reading(memory.estimator, reading, nth)
         count = tick // self.ticks_per_fix
 
         def exchange(memory: NavigationMemory) -> NavigationMemory:

@@ -196,6 +196,7 @@ class FlightSetup:
             Imu(conditions.noise, conditions.vibration, conditions.tick),
             Gps(conditions.gps_faults) if self.scenario.sensors == "gps" else Mocap(),
             integer("ticks_per_fix"),
+            integer("ticks_per_step"),
         )
 
     def declare(self) -> TracedSetup:

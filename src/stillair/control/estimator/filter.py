@@ -41,7 +41,9 @@ class EstimatorMemory:
     belief: Belief
     increment: Increment  # since the belief's instant
     reading: ca.SX  # the IMU's last
-    smoothed: LowPass
+    accel: ca.SX  # m/s^2, the mean so far in this control period
+    rates: LowPass  # rad/s
+    correction: ca.SX  # what the last fix did to the state, as nine numbers
 
 
 def displaced(state: State, error: ca.SX) -> State:
@@ -81,23 +83,35 @@ class Estimator:
     noise: ca.SX  # level
     vibration: ca.SX  # level
     tick: ca.SX  # s between the IMU's readings
+    period: ca.SX  # s between fixes
 
     @property
     def _level(self) -> ca.SX:
         return ca.fmax(self.noise, MIN_NOISE)
 
-    def start(self, aligned: State, reading: ca.SX) -> EstimatorMemory:
-        """Begin from a first estimate and a first reading, with no bias or drift known."""
-        belief = Belief(aligned, ca.SX.zeros(6), ca.SX.zeros(len(self.aid.first_drift)))
-        smoothed = LowPass(reading, ca.SX.zeros(6))
-        return EstimatorMemory(belief, tree_map(ca.SX, Increment()), reading, smoothed)
+    def start(self, aligned: Measurement, reading: ca.SX) -> EstimatorMemory:
+        """Begin from a settled estimate and a first reading, with no bias or drift known."""
+        belief = Belief(aligned.state, ca.SX.zeros(6), ca.SX.zeros(len(self.aid.first_drift)))
+        increment, rates = (
+            tree_map(ca.SX, Increment()),
+            LowPass(aligned.state.rates, ca.SX.zeros(3)),
+        )
+        return EstimatorMemory(belief, increment, reading, aligned.accel, rates, ca.SX.zeros(9))
 
-    def take_reading(self, memory: EstimatorMemory, reading: ca.SX) -> EstimatorMemory:
-        """Take in the IMU's reading at the end of a tick."""
+    def take_reading(self, memory: EstimatorMemory, reading: ca.SX, nth: ca.SX) -> EstimatorMemory:
+        """Take in the IMU's reading at the end of a control period's `nth` tick, counted from 1.
+
+        The accelerometer is averaged over that period. That blocks exactly the tones that the
+        controller's own sampling would alias to a steady force; a low-pass only weakens them.
+        """
         mean = (memory.reading + reading) / 2
-        increment = extend(memory.increment, mean, self.tick)
-        smoothed = smooth(memory.smoothed, mean, self.tick)
-        return EstimatorMemory(memory.belief, increment, reading, smoothed)
+        return replace(
+            memory,
+            increment=extend(memory.increment, mean, self.tick),
+            reading=reading,
+            accel=memory.accel + (mean[:3] - memory.accel) / nth,
+            rates=smooth(memory.rates, mean[3:], self.tick),
+        )
 
     def take_fix(self, memory: EstimatorMemory, fix: Fix, first: Index) -> EstimatorMemory:
         """Fuse the fix that was taken at the belief's instant, then move the belief to now."""
@@ -108,7 +122,9 @@ class Estimator:
         for name in fix.readings:
             belief = self._fuse(belief, covariance, fix, name)
         belief = self._predict(belief, covariance, memory.increment)
-        return replace(memory, belief=belief, increment=tree_map(ca.SX, Increment()))
+        correction = _error(self._moved(memory.belief, memory.increment), belief)[:9]
+        increment = tree_map(ca.SX, Increment())
+        return replace(memory, belief=belief, increment=increment, correction=correction)
 
     def _fuse(self, belief: Belief, covariance: Covariance, fix: Fix, name: str) -> Belief:
         def residual(belief: Belief) -> ca.SX:
@@ -123,16 +139,15 @@ class Estimator:
         )
         return _corrected(belief, correction)
 
+    def _moved(self, belief: Belief, increment: Increment) -> Belief:
+        return Belief(
+            carry_forward(belief.state, belief.bias, increment),
+            imu.bias_step(belief.bias, self.period)[0],
+            self.aid.drift_step(belief.drift, self.period)[0],
+        )
+
     def _predict(self, belief: Belief, covariance: Covariance, increment: Increment) -> Belief:
-        time = increment.time
-
-        def moved(belief: Belief) -> Belief:
-            return Belief(
-                carry_forward(belief.state, belief.bias, increment),
-                imu.bias_step(belief.bias, time)[0],
-                self.aid.drift_step(belief.drift, time)[0],
-            )
-
+        time = self.period
         accel, gyro = ca.vertsplit(imu.white_density(self._level, self.vibration) ** 2, 3)
         walk = ca.blockcat([[time**3 / 3, time**2 / 2], [time**2 / 2, time]])
         kicks = imu.bias_step(belief.bias, time)[1], self.aid.drift_step(belief.drift, time)[1]
@@ -141,13 +156,18 @@ class Estimator:
             ca.diag(gyro * time),
             ca.diag((self._level * ca.vertcat(*kicks)) ** 2),
         )
-        following = moved(belief)
-        covariance.predict(_slope(lambda near: _error(following, moved(near)), belief), noise)
+        following = self._moved(belief, increment)
+        transition = _slope(lambda near: _error(following, self._moved(near, increment)), belief)
+        covariance.predict(transition, noise)
         return following
 
     def estimate(self, memory: EstimatorMemory) -> Measurement:
-        """Return the present state. Its rates and the accelerometer are smoothed, less bias."""
-        belief = memory.belief
-        accel, rates = ca.vertsplit(memory.smoothed.value - belief.bias, 3)
-        state = carry_forward(belief.state, belief.bias, memory.increment)
-        return Measurement(replace(state, rates=rates), accel)
+        """Return the present state and the accelerometer's reading, both without the bias.
+
+        A fix's correction is let in over the time until the next, so that it kicks no motor.
+        """
+        belief, increment = memory.belief, memory.increment
+        state = carry_forward(belief.state, belief.bias, increment)
+        state = displaced(state, (increment.time / self.period - 1) * memory.correction)
+        rates = memory.rates.value - belief.bias[3:]
+        return Measurement(replace(state, rates=rates), memory.accel - belief.bias[:3])

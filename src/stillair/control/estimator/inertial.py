@@ -1,4 +1,4 @@
-"""What is made of the IMU's readings at every tick: their integrals, and their low-pass."""
+"""What is made of the IMU's readings at every tick: their integrals, and a low-pass."""
 
 import math
 from dataclasses import dataclass, field
