@@ -4,9 +4,8 @@ import argparse
 import sys
 import time
 
-from harness import pinned, print_machine, print_table
-
 import stillair
+from harness import pinned, print_machine, print_table
 from stillair.control.registry import CONTROLLERS
 from stillair.model.vehicle_file import preset_names
 from stillair.sim.scenario import SENSORS

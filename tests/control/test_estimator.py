@@ -2,13 +2,13 @@ import casadi as ca
 import numpy as np
 import pytest
 from scipy import signal, stats
+from sensor_support import PARTS, filter_errors, normalised_squares
+from support import evaluate
 
 import stillair
-from sensor_support import PARTS, filter_errors, normalised_squares
 from stillair import kernel as k
 from stillair.control.estimator.covariance import Covariance
 from stillair.control.estimator.inertial import LowPass, smooth
-from support import evaluate
 
 HARD = {"path": "figure8", "speed": 3, "yaw": "forward", "wind": 5, "turbulence": 0.2}
 CIRCLE = {"path": "circle", "size": 2, "speed": 4}

@@ -4,13 +4,13 @@ import casadi as ca
 import numpy as np
 import pytest
 from scipy import signal
+from support import evaluate, make_vehicle, open_loop
 
 from stillair import kernel as k
 from stillair.model import imu
 from stillair.model.aids import Gps, GpsFaults, Mocap
 from stillair.model.dynamics import State
 from stillair.model.sensors import Measurement
-from support import evaluate, make_vehicle, open_loop
 
 RATE = 500
 

@@ -1,12 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
+from support import make_vehicle, open_loop, rollout
 
 import stillair
 from stillair.sim.pilot import Pilot
 from stillair.sim.scenario import load_scenario
 from stillair.sim.stepped import SteppedWorlds
-from support import make_vehicle, open_loop, rollout
 
 BOTH = pytest.mark.parametrize("sensors", ["mocap", "gps"])
 ESTIMATED = ("estimated_rmse_m", "estimated_mean_error_m", "estimator_rmse_m")
@@ -88,6 +88,15 @@ def test_vibration_neither_biases_the_force_estimate_nor_saturates_the_motors(se
     assert np.abs(bias).max() < 0.02
     vehicle = stillair.load_vehicle("quad-665g")
     assert vehicle.min_thrust < shaken["thrust"].min() < shaken["thrust"].max() < vehicle.max_thrust
+
+
+def test_rotors_at_the_control_rate_do_not_alias_to_a_steady_force():
+    vehicle = stillair.load_vehicle("x500")  # Its rotors hover at 101 Hz.
+    worlds = open_loop(vehicle, runs=200, target=None, sensors="gps", noise=0)
+    worlds.reset()
+    accel = np.mean([worlds.advance(vehicle.hover_thrust)[1] for _ in range(50)], axis=0)
+    white = 0.015 / 0.5**0.5  # m/s^2: the broadband part, averaged over half a second
+    assert accel[:, :2].std() < 1.5 * white
 
 
 def test_dcrl_cuts_the_error_in_a_fan_by_three_quarters():
