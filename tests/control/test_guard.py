@@ -12,7 +12,10 @@ import stillair
 from stillair.control.contract import Controller, Outputs
 
 
-@pytest.fixture(scope="module", params=["se3", "rl", "dcrl", "nmpc", "nmpc-td3"])
+@pytest.fixture(
+    scope="module",
+    params=["pid", "se3", "indi", "l1", "rl", "rl-integral", "dcrl", "nmpc", "nmpc-td3"],
+)
 def pilot(request):
     return stillair.load_controller(request.param)
 

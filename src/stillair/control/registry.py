@@ -3,14 +3,19 @@
 from stillair.base.errors import InputError, suggest
 from stillair.control.contract import Controller
 from stillair.control.dcrl import Dcrl
+from stillair.control.indi import Indi
+from stillair.control.l1 import L1
 from stillair.control.nmpc.compensated import COMPENSATED
 from stillair.control.nmpc.controller import Nmpc
 from stillair.control.nmpc.hpipm import NmpcHpipm
+from stillair.control.pid import Pid
 from stillair.control.rl import Rl
+from stillair.control.rl_integral import RlIntegral
 from stillair.control.se3 import Se3
 
 CONTROLLERS: dict[str, type[Controller]] = {
-    kind.name: kind for kind in (Se3, Rl, Dcrl, Nmpc, NmpcHpipm, *COMPENSATED)
+    kind.name: kind
+    for kind in (Pid, Se3, Indi, L1, Rl, RlIntegral, Dcrl, Nmpc, NmpcHpipm, *COMPENSATED)
 }
 RECIPES = ("default", "paper")
 

@@ -1,0 +1,19 @@
+"""The force and torque that the rotors do not explain, unfiltered, for `indi` and `l1`."""
+
+import math
+from dataclasses import replace
+
+from stillair.control.agility import steering_torque
+from stillair.control.observer import Observer, prepare_observer
+from stillair.model.vehicle import Vehicle
+
+MAX_RESIDUAL = 4  # times the torque that the rotors can add to a hover
+
+
+def prepare_residual(vehicle: Vehicle, rate: int) -> Observer:
+    """Set up an observer whose estimates are those of the latest step alone.
+
+    Its bound on torque is wide, since clipping noise and vibration would bias their mean.
+    """
+    observer = prepare_observer(vehicle, 1 / rate, math.inf, math.inf)
+    return replace(observer, max_torque=MAX_RESIDUAL * steering_torque(vehicle))
