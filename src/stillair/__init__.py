@@ -7,7 +7,7 @@ from stillair.base.errors import InputError, JobError
 from stillair.base.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from stillair.api import compare, fly, load_controller, load_vehicle, show, train
+    from stillair.api import compare, fly, load_controller, load_vehicle, show, train, tune
 
 __all__ = [
     "InputError",
@@ -19,6 +19,7 @@ __all__ = [
     "load_vehicle",
     "show",
     "train",
+    "tune",
 ]
 
 

@@ -2,6 +2,7 @@
 
 from stillair.api.controllers import load_controller, show, train
 from stillair.api.flying import compare, fly
+from stillair.api.tuning import tune
 from stillair.model.vehicle_file import load_vehicle
 
-__all__ = ["compare", "fly", "load_controller", "load_vehicle", "show", "train"]
+__all__ = ["compare", "fly", "load_controller", "load_vehicle", "show", "train", "tune"]

@@ -81,6 +81,18 @@ class Rollout:
                 advance(len(chunk))
         return results
 
+    def varied(
+        self, controller: ReadyController, conditions: np.ndarray, first_run: int
+    ) -> Columns:
+        """Fly a controller of the same structure, with a row of packed `conditions` for each run.
+
+        The scenario must have the longest of their delays, and any turbulence or noise.
+        """
+        call = Call(self._kernel, len(conditions), {"trace": 0})
+        call.set(**self._inputs | {"controller": controller.parameters, "conditions": conditions})
+        figures = call.set(first_run=first_run, traced=False).run().fields("statistics")
+        return {name: values[:, 0] for name, values in figures.items()}
+
     def trace(self, run: int = 0) -> tuple[Columns, Columns]:
         """Fly one run. Return its figures, and each control step up to any crash."""
         call = self._fly(range(run, run + 1), traced=True)

@@ -1,0 +1,63 @@
+"""`tune`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from stillair.api.flying import ScenarioLike, _scene
+from stillair.api.request import ControllerLike, Options, Request
+from stillair.base.errors import InputError
+from stillair.base.files import FileName, check_outputs
+from stillair.base.schema import STRICT, entry, parse
+from stillair.control.contract import Settings
+from stillair.control.controller_file import save_controller
+from stillair.control.registry import CONTROLLERS
+from stillair.sim.setup import check_length, physics_rate
+from stillair.studies.tuning import POPULATION, Tuning, run_tuning
+from stillair.studies.tuning_space import check_tunable
+
+
+@dataclass(frozen=True)
+class _Effort:
+    __pydantic_config__ = STRICT
+    budget: int | None = entry(None, ge=POPULATION, le=1_000_000)
+
+
+def tune(
+    controller: ControllerLike,
+    *,
+    scenario: ScenarioLike = None,
+    out: FileName | None = None,
+    budget: int | None = None,
+    recipe: str | None = None,
+    rate: int | None = None,
+    settings: Settings | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> Tuning:
+    """Search a controller's settings for a scenario, trying at most `budget` candidates.
+
+    `settings` are held at the given values, and `options` are as for `fly`. The result's
+    `controller` works wherever one is named, and is saved to `out`.
+    """
+    checked = parse(
+        Options, {"recipe": recipe, "rate": rate, "settings": settings, "threads": threads}
+    )
+    effort, held = parse(_Effort, {"budget": budget}), checked.settings or {}
+    request = Request.of(controller, checked.recipe)
+    scene, vehicle = _scene(scenario, options, [request])
+    (path,) = check_outputs({"--out": out}, [scenario, scene.vehicle, controller])
+    if path and CONTROLLERS.get(request.law.name) is not type(request.law):
+        raise InputError(f"--out: a file cannot hold {request.label}, which is not built in")
+    draft = request.draft(vehicle, checked.rate, held)
+    if draft.vehicle != vehicle:
+        raise InputError(
+            f"--vehicle: {request.label} was made for {draft.vehicle.name}, whose numbers differ; "
+            f"tune {request.law.name} by name for another vehicle"
+        )
+    check_length(scene, physics_rate([draft.rate]))
+    check_tunable(draft, held)
+    start = request.complete(draft, 0, checked.threads)
+    tuning = run_tuning(start, held, scene, effort.budget, checked.threads)
+    if path:
+        save_controller(tuning.controller, path)
+    return tuning

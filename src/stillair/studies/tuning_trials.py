@@ -1,0 +1,144 @@
+"""The flights that judge a candidate: the scenario, a spread around it, upsets and delays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from stillair.control.ready import ReadyController
+from stillair.kernel import pack
+from stillair.model.vehicle import Vehicle
+from stillair.sim.rollout import Columns, Rollout
+from stillair.sim.scenario import Scenario
+
+UPSETS: tuple[dict[str, Any], ...] = (
+    {"start_tilt": 140},
+    {"start_tilt": -140, "start_yaw": 90, "delay": 0.01},
+    {"start_tilt": 180},
+    {"start": (20, 0, 0), "start_yaw": 180},
+    {"start": (0, -20, 0), "delay": 0.01},
+    {"start": (3, 3, -8), "start_tilt": 60},
+)
+DELAYS = 0.005 * np.arange(1, 11)  # s beyond the scenario's, each flown from a small offset
+NEEDED_DELAYS = 6  # The first of them, up to 30 ms, must settle.
+SETTLED_ERROR = 0.01  # m
+SETTLED_CHATTER = 1e-3  # of hover thrust; a fast oscillation barely shows in the position
+
+
+@dataclass(frozen=True)
+class Flights:
+    """Figures of several runs. A crashed run has NaN for its error and its chatter."""
+
+    rmse: np.ndarray  # m
+    chatter: np.ndarray  # a rotor's mean change of thrust in a step, over its hover thrust
+
+    @property
+    def crashes(self) -> int:
+        """The number of runs that crashed."""
+        return int(np.isnan(self.rmse).sum())
+
+
+@dataclass(frozen=True)
+class Performance:
+    """How a controller did in the trials."""
+
+    scenario: Flights
+    spread: Flights
+    upsets: np.ndarray  # What is left at the end of each, over what counts as settled.
+    delays: np.ndarray  # the same
+
+    @property
+    def demands(self) -> np.ndarray:
+        """The figures that must be at most 1."""
+        return np.r_[self.upsets, self.delays[:NEEDED_DELAYS]]
+
+    @property
+    def recoveries(self) -> int:
+        """The number of upsets from which it settled."""
+        return int((self.upsets <= 1).sum())
+
+    @property
+    def delay_margin(self) -> float:
+        """The added delay [s] up to which every one tried settled."""
+        return round(float(np.r_[0, DELAYS][np.cumprod(self.delays <= 1).sum()]), 6)
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The runs that all of a generation flies, with their packed conditions."""
+
+    first_run: int
+    scenario: np.ndarray
+    spread: np.ndarray
+
+
+def _varied(s: Scenario, rng: np.random.Generator) -> Scenario:
+    """Draw other weather, and a vehicle that is not quite as the scenario says."""
+
+    def about(value: float, part: float) -> float:
+        return value * rng.uniform(1 - part, 1 + part)
+
+    forward, left = s.com_offset + rng.uniform(-0.03, 0.03, 2)
+    return replace(
+        s,
+        wind=about(s.wind, 0.3) + rng.uniform(0, 2),
+        wind_from=rng.uniform(0, 360),
+        turbulence=about(max(s.turbulence, 0.15), 0.3),
+        gust=about(s.gust, 0.3),
+        noise=about(max(s.noise, 1), 0.5),
+        delay=s.delay + rng.uniform(0, 0.015),
+        mass_scale=about(s.mass_scale, 0.08),
+        thrust_scale=about(s.thrust_scale, 0.05),
+        inertia_scale=about(s.inertia_scale, 0.2),
+        lag_scale=about(s.lag_scale, 0.25),
+        drag_scale=about(s.drag_scale, 0.3),
+        com_offset=(forward, left),
+    )
+
+
+def _conditions(rollout: Rollout, scenarios: Iterable[Scenario]) -> np.ndarray:
+    return np.array([pack(replace(rollout.setup, scenario=s).conditions) for s in scenarios])
+
+
+class Trials:
+    """Kernels for any controller with the structure of `start`."""
+
+    def __init__(self, start: ReadyController, scenario: Scenario, vehicle: Vehicle) -> None:
+        self._scenario, self._hover = scenario, vehicle.hover_thrust.mean()
+        longest = scenario.delay + DELAYS[-1]
+        self._windy = Rollout(
+            start, replace(scenario, delay=longest, turbulence=1, noise=1), vehicle
+        )
+        # Settling is judged in still air on the true state, where nothing else leaves an error.
+        calm = Scenario(duration=20, settle=16, delay=longest, crash_distance=100)
+        self._calm = Rollout(start, calm, vehicle)
+        late = ({"start": (0.5, 0.3, 0.2), "delay": delay} for delay in DELAYS)
+        cases = (
+            case | {"delay": scenario.delay + case.get("delay", 0)} for case in (*UPSETS, *late)
+        )
+        self._stress = _conditions(self._calm, (replace(calm, **case) for case in cases))
+
+    def draw(self, first_run: int, scenario_runs: int, spread_runs: int) -> Draw:
+        """Draw runs. The scenario's seed and `first_run` fix them."""
+        rng = np.random.default_rng([self._scenario.seed, first_run])
+        own = _conditions(self._windy, [self._scenario]).repeat(scenario_runs, axis=0)
+        spread = (_varied(self._scenario, rng) for _ in range(spread_runs))
+        return Draw(first_run, own, _conditions(self._windy, spread))
+
+    def fly(self, controller: ReadyController, draw: Draw) -> Performance:
+        """Fly a controller through a draw, the upsets and the delays."""
+        conditions, own = np.r_[draw.scenario, draw.spread], len(draw.scenario)
+        windy = self._flights(self._windy.varied(controller, conditions, draw.first_run))
+        calm = self._flights(self._calm.varied(controller, self._stress, 0))
+        left = np.maximum(calm.rmse / SETTLED_ERROR, calm.chatter / SETTLED_CHATTER)
+        left = np.where(np.isnan(left), np.inf, left)
+        return Performance(
+            Flights(windy.rmse[:own], windy.chatter[:own]),
+            Flights(windy.rmse[own:], windy.chatter[own:]),
+            left[: len(UPSETS)],
+            left[len(UPSETS) :],
+        )
+
+    def _flights(self, figures: Columns) -> Flights:
+        return Flights(figures["rmse_m"].astype(float), figures["thrust_change_n"] / self._hover)
