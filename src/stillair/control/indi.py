@@ -9,7 +9,14 @@ from stillair.control.contract import Controller, Inputs, Outputs, Setting, Sett
 from stillair.control.filters import Smoothed, butterworth, smooth
 from stillair.control.observer import Disturbance, Observer, observe, start_observer
 from stillair.control.residual import prepare_residual
-from stillair.control.se3 import Se3, Se3Parameters, loop_response, steer, tracking_force
+from stillair.control.se3 import (
+    Se3,
+    Se3Parameters,
+    loop_response,
+    scaled_gains,
+    steer,
+    tracking_force,
+)
 from stillair.model.vehicle import Vehicle
 
 
@@ -45,11 +52,14 @@ class Indi(Controller):
     name = "indi"
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
-        """Take the linear gains of `se3`, and scale the filters from the response time."""
+        """Scale the linear gains and the filters from the response time."""
         response = loop_response(vehicle, rate)
-        return Se3().settings(vehicle, rate) | {
-            "force_bandwidth": Setting(1.2 / response, 0, 1000, "rad/s: outer loop's filter"),
-            "torque_bandwidth": Setting(0.5 / response, 0, 1000, "rad/s: inner loop's filter"),
+        gains = scaled_gains(
+            vehicle, rate, position=0.085, velocity=0.31, tilt=0.34, tilt_rate=0.84
+        )
+        return gains | {
+            "force_bandwidth": Setting(2.2 / response, 0, 1000, "rad/s: outer loop's filter"),
+            "torque_bandwidth": Setting(0.22 / response, 0, 1000, "rad/s: inner loop's filter"),
         }
 
     def lookahead(self, settings: Settings) -> tuple[float, ...]:

@@ -9,7 +9,15 @@ from stillair.control.contract import Controller, Inputs, Outputs, Setting, Sett
 from stillair.control.filters import blend
 from stillair.control.observer import Disturbance, Observer, observe, start_observer
 from stillair.control.residual import prepare_residual
-from stillair.control.se3 import Se3, Se3Parameters, loop_response, path_drag, steer, tracking_force
+from stillair.control.se3 import (
+    Se3,
+    Se3Parameters,
+    loop_response,
+    path_drag,
+    scaled_gains,
+    steer,
+    tracking_force,
+)
 from stillair.model import rotation
 from stillair.model.vehicle import GRAVITY, Vehicle
 
@@ -49,12 +57,15 @@ class L1(Controller):
     name = "l1"
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
-        """Take the gains of `se3`, and scale the filters from the response time."""
+        """Scale the baseline's gains and the filters from the response time."""
         response = loop_response(vehicle, rate)
-        return Se3().settings(vehicle, rate) | {
-            "thrust_bandwidth": Setting(0.4 / response, 0, 1000, "rad/s: force along the thrust"),
-            "side_bandwidth": Setting(0.4 / response, 0, 1000, "rad/s: force across; L1Quad has 0"),
-            "torque_bandwidth": Setting(0.6 / response, 0, 1000, "rad/s: each of torque's 2 poles"),
+        gains = scaled_gains(vehicle, rate, position=0.125, velocity=0.25, tilt=0.34, tilt_rate=0.8)
+        return gains | {
+            "thrust_bandwidth": Setting(0.25 / response, 0, 1000, "rad/s: force along the thrust"),
+            "side_bandwidth": Setting(
+                0.45 / response, 0, 1000, "rad/s: force across; L1Quad has 0"
+            ),
+            "torque_bandwidth": Setting(0.3 / response, 0, 1000, "rad/s: each of torque's 2 poles"),
         }
 
     def lookahead(self, settings: Settings) -> tuple[float, ...]:

@@ -92,10 +92,10 @@ class Pid(Controller):
             }
 
         gains = (
-            loops("xy", "xy_vel", tilt, 0.08, 0.24, 0.016, 0.2)
-            | loops("z", "z_vel", tilt, 0.15, 0.4, 0.04, 0.0)
-            | loops("roll", "rollrate", tilt, 0.38, 0.9, 0.08, 0.25)
-            | loops("pitch", "pitchrate", tilt, 0.38, 0.9, 0.08, 0.25)
+            loops("xy", "xy_vel", tilt, 0.088, 0.36, 0.048, 0.09)
+            | loops("z", "z_vel", tilt, 0.145, 0.38, 0.04, 0.0)
+            | loops("roll", "rollrate", tilt, 0.36, 1.1, 0.135, 0.26)
+            | loops("pitch", "pitchrate", tilt, 0.36, 1.1, 0.135, 0.26)
             | loops("yaw", "yawrate", yaw, 0.3, 1.0, 0.1, 0.0)
         )
         return gains | {"max_speed": closing_speed(vehicle, rate, gains["xy_p"].default)}

@@ -33,9 +33,9 @@ class Se3Parameters:
     rate_gain: ca.SX  # about body x, y, z
 
 
-def gain(value: float, about: str, unit: str = "1/s") -> Setting:
+def gain(value: float, about: str) -> Setting:
     """Declare a gain that may go from a tenth of its default to five times it."""
-    return Setting(value, value / 10, value * 5, f"{unit}: {about}")
+    return Setting(value, value / 10, value * 5, f"1/s: {about}")
 
 
 def loop_response(vehicle: Vehicle, rate: int) -> float:
@@ -51,6 +51,22 @@ def closing_speed(vehicle: Vehicle, rate: int, position_gain: float) -> Setting:
     """Declare the speed limit, so that the vehicle can brake from it."""
     speed = min(5.0, agility(vehicle, rate).side_acceleration / position_gain)
     return Setting(speed, 0.1, 30, "m/s: of closing in on a distant reference")
+
+
+def scaled_gains(
+    vehicle: Vehicle, rate: int, *, position: float, velocity: float, tilt: float, tilt_rate: float
+) -> dict[str, Setting]:
+    """Declare the settings of `se3`, given four of its gains times the vehicle's response time."""
+    response, yaw_response = loop_response(vehicle, rate), agility(vehicle, rate).yaw_response
+    return {
+        "position_gain": gain(position / response, "velocity per position error"),
+        "velocity_gain": gain(velocity / response, "acceleration per velocity error"),
+        "tilt_gain": gain(tilt / response, "roll and pitch rate per tilt error"),
+        "tilt_rate_gain": gain(tilt_rate / response, "angular acceleration per rate error"),
+        "yaw_gain": gain(0.3 / yaw_response, "yaw rate per heading error"),
+        "yaw_rate_gain": gain(1 / yaw_response, "yaw acceleration per yaw rate error"),
+        "max_speed": closing_speed(vehicle, rate, position / response),
+    }
 
 
 def prepare_cascade(
@@ -112,19 +128,9 @@ class Se3(Controller):
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
         """Scale the gains from the vehicle's response times."""
-        response, yaw_response = loop_response(vehicle, rate), agility(vehicle, rate).yaw_response
         # With the motor lag, one axis is a chain of five poles. These four place them all at a
         # real part near -0.2 / response, with damping of 0.4 or more.
-        position = 0.09 / response
-        return {
-            "position_gain": gain(position, "velocity per position error"),
-            "velocity_gain": gain(0.21 / response, "acceleration per velocity error"),
-            "tilt_gain": gain(0.38 / response, "roll and pitch rate per tilt error"),
-            "tilt_rate_gain": gain(0.8 / response, "angular acceleration per rate error"),
-            "yaw_gain": gain(0.3 / yaw_response, "yaw rate per heading error"),
-            "yaw_rate_gain": gain(1 / yaw_response, "yaw acceleration per yaw rate error"),
-            "max_speed": closing_speed(vehicle, rate, position),
-        }
+        return scaled_gains(vehicle, rate, position=0.09, velocity=0.21, tilt=0.38, tilt_rate=0.8)
 
     def lookahead(self, settings: Settings) -> tuple[float, ...]:
         """Look once ahead, for the reference's jerk and yaw rate."""
