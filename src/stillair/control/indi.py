@@ -1,14 +1,14 @@
 """`indi`: incremental nonlinear dynamic inversion, in the outer and in the inner loop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import casadi as ca
 
 from stillair.control.allocation import allocate
 from stillair.control.contract import Controller, Inputs, Outputs, Setting, Settings, Weights
-from stillair.control.filters import Smoothed, butterworth, smooth
+from stillair.control.filters import Smoothed, blend, butterworth, smooth
 from stillair.control.observer import Disturbance, Observer, observe, start_observer
-from stillair.control.residual import prepare_residual
+from stillair.control.residual import head_start, prepare_residual
 from stillair.control.se3 import (
     Se3,
     Se3Parameters,
@@ -28,6 +28,7 @@ class IndiParameters:
     rotors: Observer
     outer_filter: ca.SX
     inner_filter: ca.SX
+    inner_blend: ca.SX  # of a first-order filter with the same bandwidth
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Indi(Controller):
             prepare_residual(vehicle, rate),
             butterworth(settings["force_bandwidth"], rate),
             butterworth(settings["torque_bandwidth"], rate),
+            blend(settings["torque_bandwidth"], rate),
         )
 
     def reset(self, parameters: IndiParameters, inputs: Inputs) -> IndiMemory:
@@ -91,6 +93,7 @@ class Indi(Controller):
         sample = ca.if_else(inputs.accel_valid, latest.force, memory.force.value)
         force = smooth(p.outer_filter, memory.force, sample)
         torque = smooth(p.inner_filter, memory.torque, latest.torque)
+        torque = replace(torque, value=head_start(torque.value, latest, p.inner_blend))
 
         wrench = steer(p.cascade, inputs, tracking_force(p.cascade, inputs) - force.value)
         thrust = allocate(p.cascade.allocator, wrench - ca.vertcat(0, torque.value))

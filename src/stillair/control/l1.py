@@ -8,7 +8,7 @@ from stillair.control.allocation import allocate
 from stillair.control.contract import Controller, Inputs, Outputs, Setting, Settings, Weights
 from stillair.control.filters import blend
 from stillair.control.observer import Disturbance, Observer, observe, start_observer
-from stillair.control.residual import prepare_residual
+from stillair.control.residual import head_start, prepare_residual
 from stillair.control.se3 import (
     Se3,
     Se3Parameters,
@@ -62,9 +62,7 @@ class L1(Controller):
         gains = scaled_gains(vehicle, rate, position=0.125, velocity=0.25, tilt=0.34, tilt_rate=0.8)
         return gains | {
             "thrust_bandwidth": Setting(0.25 / response, 0, 1000, "rad/s: force along the thrust"),
-            "side_bandwidth": Setting(
-                0.45 / response, 0, 1000, "rad/s: force across; L1Quad has 0"
-            ),
+            "side_bandwidth": Setting(0.45 / response, 0, 1000, "rad/s: across it; L1Quad has 0"),
             "torque_bandwidth": Setting(0.3 / response, 0, 1000, "rad/s: each of torque's 2 poles"),
         }
 
@@ -104,6 +102,7 @@ class L1(Controller):
         side = memory.side + p.side_blend * (unknown - matched * up - memory.side)
         halfway = memory.torque_halfway + p.torque_blend * (latest.torque - memory.torque_halfway)
         torque = memory.torque + p.torque_blend * (halfway - memory.torque)
+        halfway, torque = (head_start(x, latest, p.torque_blend) for x in (halfway, torque))
 
         wrench = steer(p.cascade, inputs, tracking_force(p.cascade, inputs) - known - side)
         thrust = allocate(p.cascade.allocator, wrench - ca.vertcat(along, torque))

@@ -3,8 +3,10 @@
 import math
 from dataclasses import replace
 
+import casadi as ca
+
 from stillair.control.agility import steering_torque
-from stillair.control.observer import Observer, prepare_observer
+from stillair.control.observer import Disturbance, Observer, prepare_observer
 from stillair.model.vehicle import Vehicle
 
 MAX_RESIDUAL = 4  # times the torque that the rotors can add to a hover
@@ -17,3 +19,11 @@ def prepare_residual(vehicle: Vehicle, rate: int) -> Observer:
     """
     observer = prepare_observer(vehicle, 1 / rate, math.inf, math.inf)
     return replace(observer, max_torque=MAX_RESIDUAL * steering_torque(vehicle))
+
+
+def head_start(torque: ca.SX, latest: Disturbance, blend: ca.SX) -> ca.SX:
+    """Pull a filtered `torque` toward the plain mean, until its own `blend` is the quicker.
+
+    A flight begins in the air with its imbalance unknown. The observer of `dcrl` does the same.
+    """
+    return torque + (blend > 0) * ca.fmax(latest.haste - blend, 0) * (latest.torque - torque)

@@ -30,7 +30,7 @@ class RlIntegral(Controller):
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
         """Scale the gain from the vehicle's response time. The paper's policy is the softer one."""
-        gain = (0.02 if self.recipe == "paper" else 0.04) / agility(vehicle, rate).response
+        gain = (0.025 if self.recipe == "paper" else 0.04) / agility(vehicle, rate).response
         return {"integral_gain": Setting(gain, 0, 10 * gain, "1/s: of the position error")}
 
     def weight_shapes(self, vehicle: Vehicle) -> dict[str, tuple[int, ...]]:

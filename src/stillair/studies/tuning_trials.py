@@ -86,7 +86,7 @@ def _varied(s: Scenario, rng: np.random.Generator) -> Scenario:
         wind_from=rng.uniform(0, 360),
         turbulence=about(max(s.turbulence, 0.15), 0.3),
         gust=about(s.gust, 0.3),
-        noise=about(max(s.noise, 1), 0.5),
+        noise=about(max(s.noise or 0, 1), 0.5),
         delay=s.delay + rng.uniform(0, 0.015),
         mass_scale=about(s.mass_scale, 0.08),
         thrust_scale=about(s.thrust_scale, 0.05),
