@@ -12,7 +12,7 @@ from stillair.control.residual import head_start, prepare_residual
 from stillair.control.se3 import (
     Se3,
     Se3Parameters,
-    loop_response,
+    rejection_response,
     scaled_gains,
     steer,
     tracking_force,
@@ -54,10 +54,8 @@ class Indi(Controller):
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
         """Scale the linear gains and the filters from the response time."""
-        response = loop_response(vehicle, rate)
-        gains = scaled_gains(
-            vehicle, rate, position=0.085, velocity=0.31, tilt=0.34, tilt_rate=0.84
-        )
+        response = rejection_response(vehicle, rate)
+        gains = scaled_gains(vehicle, rate, response, (0.085, 0.31, 0.34, 0.84))
         return gains | {
             "force_bandwidth": Setting(2.2 / response, 0, 1000, "rad/s: outer loop's filter"),
             "torque_bandwidth": Setting(0.22 / response, 0, 1000, "rad/s: inner loop's filter"),

@@ -47,6 +47,14 @@ def loop_response(vehicle: Vehicle, rate: int) -> float:
     return max(quick.response - 0.4 * max(vehicle.motor_lag - 0.03, 0), quick.torque_response)
 
 
+def rejection_response(vehicle: Vehicle, rate: int) -> float:
+    """Return the time scale [s] for a cascade that also integrates or cancels disturbances.
+
+    It has less phase to spare, so weak torque would trap it in a large, saturated oscillation.
+    """
+    return max(loop_response(vehicle, rate), 1.65 * agility(vehicle, rate).torque_response)
+
+
 def closing_speed(vehicle: Vehicle, rate: int, position_gain: float) -> Setting:
     """Declare the speed limit, so that the vehicle can brake from it."""
     speed = min(5.0, agility(vehicle, rate).side_acceleration / position_gain)
@@ -54,18 +62,19 @@ def closing_speed(vehicle: Vehicle, rate: int, position_gain: float) -> Setting:
 
 
 def scaled_gains(
-    vehicle: Vehicle, rate: int, *, position: float, velocity: float, tilt: float, tilt_rate: float
+    vehicle: Vehicle, rate: int, response: float, factors: tuple[float, float, float, float]
 ) -> dict[str, Setting]:
-    """Declare the settings of `se3`, given four of its gains times the vehicle's response time."""
-    response, yaw_response = loop_response(vehicle, rate), agility(vehicle, rate).yaw_response
+    """Declare the settings of `se3`, as `factors` over a `response` time [s], outer loop first."""
+    position, velocity, tilt, tilt_rate = (factor / response for factor in factors)
+    yaw_response = agility(vehicle, rate).yaw_response
     return {
-        "position_gain": gain(position / response, "velocity per position error"),
-        "velocity_gain": gain(velocity / response, "acceleration per velocity error"),
-        "tilt_gain": gain(tilt / response, "roll and pitch rate per tilt error"),
-        "tilt_rate_gain": gain(tilt_rate / response, "angular acceleration per rate error"),
+        "position_gain": gain(position, "velocity per position error"),
+        "velocity_gain": gain(velocity, "acceleration per velocity error"),
+        "tilt_gain": gain(tilt, "roll and pitch rate per tilt error"),
+        "tilt_rate_gain": gain(tilt_rate, "angular acceleration per rate error"),
         "yaw_gain": gain(0.3 / yaw_response, "yaw rate per heading error"),
         "yaw_rate_gain": gain(1 / yaw_response, "yaw acceleration per yaw rate error"),
-        "max_speed": closing_speed(vehicle, rate, position / response),
+        "max_speed": closing_speed(vehicle, rate, position),
     }
 
 
@@ -130,7 +139,7 @@ class Se3(Controller):
         """Scale the gains from the vehicle's response times."""
         # With the motor lag, one axis is a chain of five poles. These four place them all at a
         # real part near -0.2 / response, with damping of 0.4 or more.
-        return scaled_gains(vehicle, rate, position=0.09, velocity=0.21, tilt=0.38, tilt_rate=0.8)
+        return scaled_gains(vehicle, rate, loop_response(vehicle, rate), (0.09, 0.21, 0.38, 0.8))
 
     def lookahead(self, settings: Settings) -> tuple[float, ...]:
         """Look once ahead, for the reference's jerk and yaw rate."""
