@@ -7,7 +7,16 @@ from stillair.base.errors import InputError, JobError
 from stillair.base.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from stillair.api import compare, fly, load_controller, load_vehicle, show, train, tune
+    from stillair.api import (
+        compare,
+        fly,
+        load_controller,
+        load_vehicle,
+        reproduce,
+        show,
+        train,
+        tune,
+    )
 
 __all__ = [
     "InputError",
@@ -17,6 +26,7 @@ __all__ = [
     "fly",
     "load_controller",
     "load_vehicle",
+    "reproduce",
     "show",
     "train",
     "tune",

@@ -2,7 +2,17 @@
 
 from stillair.api.controllers import load_controller, show, train
 from stillair.api.flying import compare, fly
+from stillair.api.reproducing import reproduce
 from stillair.api.tuning import tune
 from stillair.model.vehicle_file import load_vehicle
 
-__all__ = ["compare", "fly", "load_controller", "load_vehicle", "show", "train", "tune"]
+__all__ = [
+    "compare",
+    "fly",
+    "load_controller",
+    "load_vehicle",
+    "reproduce",
+    "show",
+    "train",
+    "tune",
+]

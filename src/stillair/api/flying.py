@@ -55,12 +55,8 @@ def _entrants(
         }
         drafts[i] = request.draft(vehicle, options.rate, own)
     check_length(scene, physics_rate(draft.rate for draft in drafts))
-    entrants = []
-    for request, draft in zip(requests, drafts, strict=True):
-        seeds = range(options.train_seeds if request.needs_training else 1)
-        copies = [request.complete(draft, seed, options.threads) for seed in seeds]
-        entrants.append(Entrant(request.label, copies))
-    return entrants
+    pairs = zip(requests, drafts, strict=True)
+    return [request.entrant(d, options.train_seeds, options.threads) for request, d in pairs]
 
 
 def fly(

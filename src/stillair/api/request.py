@@ -13,6 +13,7 @@ from stillair.control.registry import CONTROLLERS, find_controller
 from stillair.learn.training import cached_training
 from stillair.model.vehicle import Vehicle
 from stillair.sim.scenario import MAX_SEED
+from stillair.studies.entrant import Entrant
 
 ControllerLike = FileName | Controller | ReadyController
 
@@ -30,6 +31,7 @@ class Options:
     seed: int | None = entry(None, ge=0, le=MAX_SEED)
     runs: int = entry(1, ge=1, le=MAX_RUNS)
     train_seeds: int = entry(1, ge=1, le=100)
+    seeds: int = entry(1, ge=1, le=100)
     threads: int | None = entry(None, ge=1, le=1024)
 
 
@@ -92,3 +94,8 @@ class Request:
             return draft
         policy = cached_training(draft, seed, threads)
         return replace(draft, weights=policy.weights, seed=seed, training=policy.training)
+
+    def entrant(self, draft: ReadyController, seeds: int, threads: int | None) -> Entrant:
+        """Complete a draft once for each training seed, or just once if it needs no training."""
+        numbers = range(seeds if self.needs_training else 1)
+        return Entrant(self.label, [self.complete(draft, seed, threads) for seed in numbers])

@@ -1,55 +1,26 @@
-"""The page's plots, as plotly's plain figure dictionaries."""
+"""The plots of flights, comparisons and trainings."""
 
 import html
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from stillair.report.plots import (
+    COLOURS,
+    INK,
+    LOG_AXIS,
+    MAX_POINTS,
+    Figure,
+    draw_line,
+    label_axes,
+    plain_numbers,
+)
 from stillair.studies.comparison import Comparison
 from stillair.studies.flight import Flight
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
-INK = "#333333"
-MAX_POINTS = 4000  # in a line, so that an hour's flight does not make a huge page
-LOG_AXIS = {"type": "log", "minorloglabels": "complete", "exponentformat": "none"}
 MIN_ERROR = 1e-4  # m, the floor of logarithmic axes
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A plot with its heading and caption."""
-
-    title: str
-    caption: str
-    data: list[dict[str, Any]]
-    layout: dict[str, Any]
-
-
-def _numbers(values: np.ndarray) -> list[float | None]:
-    return [float(f"{x:.6g}") if abs(x) < 1e30 else None for x in values.tolist()]
-
-
-def _line(name: str, colour: str, x: np.ndarray, y: np.ndarray, **style: Any) -> dict[str, Any]:
-    """Draw a line. A long one keeps each stretch's lowest and highest point, so peaks survive."""
-    if len(x) > MAX_POINTS:
-        stretches = np.array_split(np.arange(len(x)), MAX_POINTS // 2)
-        kept = np.unique(
-            [rows[pick(y[rows])] for rows in stretches for pick in (np.argmin, np.argmax)]
-        )
-        x, y = x[kept], y[kept]
-    line = {"color": colour, "width": 1.5, **style}
-    # Plotly reads tags in names.
-    name = html.escape(name, quote=False)
-    return {"mode": "lines", "name": name, "x": _numbers(x), "y": _numbers(y), "line": line}
-
-
-def _axes(x: str, y: str, log: bool = False) -> dict[str, Any]:
-    scale = LOG_AXIS if log else {}
-    return {"xaxis": {"title": {"text": x}}, "yaxis": {"title": {"text": y}, **scale}}
 
 
 def _coloured(flights: Sequence[Flight]) -> list[tuple[Flight, str]]:
@@ -63,10 +34,10 @@ def _distance_figure(
     for flight, colour in _coloured(flights):
         offset = flight.vector(between[0]).astype(float) - flight.vector(between[1])
         centimetres = 100 * np.maximum(np.linalg.norm(offset, axis=1), MIN_ERROR)
-        data.append(_line(flight.entrant.label, colour, flight.samples["t"], centimetres))
+        data.append(draw_line(flight.entrant.label, colour, flight.samples["t"], centimetres))
     unscored = {"type": "rect", "yref": "paper", "x0": 0, "x1": flights[0].scenario.settle}
     unscored |= {"y0": 0, "y1": 1, "fillcolor": "#00000010", "line": {"width": 0}}
-    layout = _axes("time (s)", "error (cm)", log=True) | {"shapes": [unscored]}
+    layout = label_axes("time (s)", "error (cm)", log=True) | {"shapes": [unscored]}
     caption += ", drawn down to 0.01 cm. The grey part is not scored."
     return Figure(title, caption, data, layout)
 
@@ -102,7 +73,7 @@ def path_figure(flights: Sequence[Flight]) -> Figure:
                 "name": html.escape(name, quote=False),
                 "line": {"color": colour, "width": 4},
                 "marker": {"color": colour, "size": 3},
-                **{axis: _numbers(shown[-1][:, i]) for i, axis in enumerate("xyz")},
+                **{axis: plain_numbers(shown[-1][:, i]) for i, axis in enumerate("xyz")},
             }
         )
     low, high = np.concatenate(shown).min(axis=0), np.concatenate(shown).max(axis=0)
@@ -127,16 +98,16 @@ def force_figures(flights: Sequence[Flight]) -> list[Figure]:
     for flight in observing or flights[:1]:
         data, time = [], flight.samples["t"]
         for axis, colour in zip("xyz", COLOURS, strict=False):
-            true = _line(f"true {axis}", colour, time, flight.samples[f"force_{axis}"], width=5)
+            true = draw_line(f"true {axis}", colour, time, flight.samples[f"force_{axis}"], width=5)
             data.append(true | {"opacity": 0.3})
             if observing:
                 estimate = flight.samples[f"estimated_force_{axis}"]
-                data.append(_line(f"estimated {axis}", colour, time, estimate, width=1))
+                data.append(draw_line(f"estimated {axis}", colour, time, estimate, width=1))
         caption = "Drag plus any applied force, in the world frame."
         if observing:
             caption += " The estimate also takes in any mismatch of mass or thrust."
         title = f"Outside force on {flight.entrant.label}"
-        figures.append(Figure(title, caption, data, _axes("time (s)", "force (N)")))
+        figures.append(Figure(title, caption, data, label_axes("time (s)", "force (N)")))
     return figures
 
 
@@ -144,21 +115,23 @@ def wind_figure(flights: Sequence[Flight]) -> Figure:
     """Plot the wind."""
     samples = max(flights, key=lambda flight: flight.samples["t"][-1]).samples
     names = zip("xyz", ("east", "north", "up"), COLOURS, strict=False)
-    data = [_line(name, colour, samples["t"], samples[f"wind_{a}"]) for a, name, colour in names]
+    data = [
+        draw_line(name, colour, samples["t"], samples[f"wind_{a}"]) for a, name, colour in names
+    ]
     caption = "The air's velocity. No controller is told it."
-    return Figure("Wind", caption, data, _axes("time (s)", "velocity (m/s)"))
+    return Figure("Wind", caption, data, label_axes("time (s)", "velocity (m/s)"))
 
 
 def thrust_figure(flight: Flight) -> Figure:
     """Plot each rotor's command."""
     vehicle, samples = flight.vehicle, flight.samples
     data = [
-        _line(f"rotor {i + 1}", COLOURS[i], samples["t"], samples[f"thrust_{i + 1}"], width=1)
+        draw_line(f"rotor {i + 1}", COLOURS[i], samples["t"], samples[f"thrust_{i + 1}"], width=1)
         for i in range(len(vehicle.rotor))
     ]
     caption = f"The rotors' limits are {vehicle.min_thrust:g} and {vehicle.max_thrust:g} N."
     title = f"Thrust commands of {flight.entrant.label}"
-    return Figure(title, caption, data, _axes("time (s)", "thrust (N)"))
+    return Figure(title, caption, data, label_axes("time (s)", "thrust (N)"))
 
 
 def training_figures(flights: Sequence[Flight]) -> list[Figure]:
@@ -170,11 +143,11 @@ def training_figures(flights: Sequence[Flight]) -> list[Figure]:
                 key = (copy.seed, tuple(copy.training["steps"]), tuple(copy.training["error_m"]))
                 users.setdefault(key, []).append(flight.entrant.label)
     data = [
-        _line(f"{' and '.join(labels)}, seed {seed}", colour, np.array(steps), np.array(errors))
+        draw_line(f"{' and '.join(labels)}, seed {seed}", colour, np.array(steps), np.array(errors))
         for ((seed, steps, errors), labels), colour in zip(users.items(), itertools.cycle(COLOURS))
     ]
-    caption = "Mean distance from the target in a training episode, from its random start on."
-    layout = _axes("control steps flown", "median episode's error (m)", log=True)
+    caption = "Mean distance from the target in a training episode, exploration included."
+    layout = label_axes("control steps flown", "median episode's error (m)", log=True)
     return [Figure("Training", caption, data, layout)] if data else []
 
 
@@ -186,9 +159,9 @@ def spread_figure(comparison: Comparison) -> Figure:
         if kept.size:
             levels = 100 * np.maximum(np.quantile(kept, shares), MIN_ERROR)
             data.append(
-                _line(label, colour, levels, 100 * shares * kept.size / figures["rmse_m"].size)
+                draw_line(label, colour, levels, 100 * shares * kept.size / figures["rmse_m"].size)
             )
-    layout = _axes("RMSE (cm)", "runs at or below (%)")
+    layout = label_axes("RMSE (cm)", "runs at or below (%)")
     layout["xaxis"] |= LOG_AXIS
     caption = "Every run counts here. A line that stops short of 100% has crashes."
     return Figure("Spread over the runs", caption, data, layout)

@@ -1,6 +1,6 @@
 """The report: one HTML file that needs no network."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
@@ -9,8 +9,35 @@ from plotly.offline import get_plotlyjs
 from stillair.base.files import write_bytes
 from stillair.base.version import VERSION
 from stillair.report import figures, tables
+from stillair.report.plots import Figure
 from stillair.studies.comparison import Comparison
 from stillair.studies.flight import Flight
+
+
+def write_page(
+    path: Path,
+    title: str,
+    headline: str,
+    summary: Sequence[tables.Table],
+    notes: Sequence[str],
+    sections: Mapping[str, Sequence[Figure]],
+    details: Sequence[tables.Table],
+) -> None:
+    """Write a page: tables, notes, headed sections of plots, and folded tables of details."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("stillair.report", "."), autoescape=True
+    )
+    page = environment.get_template("page.html.jinja").render(
+        title=title,
+        headline=headline,
+        summary=summary,
+        notes=notes,
+        sections=sections,
+        details=details,
+        version=VERSION,
+        plotly=get_plotlyjs(),
+    )
+    write_bytes(path, page.encode(errors="replace"))
 
 
 def _write(
@@ -18,25 +45,14 @@ def _write(
     result: Flight | Comparison,
     flights: Sequence[Flight],
     summary: Sequence[tables.Table],
-    sections: dict[str, list[figures.Figure]],
+    sections: dict[str, list[Figure]],
 ) -> None:
     sections["Learning"] = figures.training_figures(flights)
     details = [tables.scenario_table(result.scenario), *tables.vehicle_tables(result.vehicle)]
     details += [t for flight in flights for t in tables.controller_tables(flight.entrant.first)]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("stillair.report", "."), autoescape=True
-    )
-    page = environment.get_template("page.html.jinja").render(
-        title=", ".join(flight.entrant.label for flight in flights),
-        headline=tables.headline(result.scenario, result.vehicle),
-        summary=summary,
-        notes=result.notes,
-        sections=sections,
-        details=details,
-        version=VERSION,
-        plotly=get_plotlyjs(),
-    )
-    write_bytes(path, page.encode(errors="replace"))
+    title = ", ".join(flight.entrant.label for flight in flights)
+    headline = tables.headline(result.scenario, result.vehicle)
+    write_page(path, title, headline, summary, result.notes, sections, details)
 
 
 def write_flight_page(flight: Flight, path: Path) -> None:

@@ -44,6 +44,9 @@ class Scenario:
     yaw: float | Literal["forward"] = entry(0.0, "Degrees from east toward north, or 'forward'.")
     yaw_rate: float = entry(0.0, "Degrees per second, added to a fixed yaw.", ge=-360, le=360)
 
+    reference: Literal["full", "position"] = entry(
+        "full", "full, or position: no velocity or acceleration, as with plain waypoints."
+    )
     sensors: str = entry(
         "ideal", "ideal: the true state. mocap or gps: a Kalman filter's estimate, with an IMU."
     )
@@ -160,7 +163,7 @@ def _as_typed(values: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in values.items():
         if key in LISTS and isinstance(value, str):
             tidy[key] = value.split(",")
-        elif key in ("path", "sensors", "yaw") and isinstance(value, str):
+        elif key in ("path", "reference", "sensors", "yaw") and isinstance(value, str):
             tidy[key] = value.strip().lower()
         elif key == "timed_force" and isinstance(value, str | list | tuple):
             tidy[key] = [

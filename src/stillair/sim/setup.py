@@ -147,7 +147,9 @@ class FlightSetup:
         """Return one packed `Reference` for each time [s]."""
         s = self.scenario
         yaw = None if s.yaw == "forward" else np.radians(s.yaw + s.yaw_rate * times)
-        return sample_path(s.path, times, s.size, s.speed, yaw)
+        rows = sample_path(s.path, times, s.size, s.speed, yaw)
+        rows[:, 3:9] *= s.reference == "full"
+        return rows
 
     def _schedule_at(self, times: np.ndarray) -> np.ndarray:
         s = self.scenario

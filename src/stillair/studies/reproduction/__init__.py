@@ -1,0 +1,1 @@
+"""The two papers' experiments, with their printed figures beside ours."""
