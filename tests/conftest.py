@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 
@@ -8,3 +10,18 @@ def private_cache(tmp_path_factory):
         folder = tmp_path_factory.mktemp("cache")
         patch.setenv("STILLAIR_CACHE", str(folder))
         yield folder
+
+
+@pytest.fixture
+def short_trainings(monkeypatch):
+    """Give the compensators a few unchecked updates, cached apart from real trainings."""
+    from stillair.learn import training
+    from stillair.learn.compensators import recipes, trainer
+
+    def short(*key):
+        sizes = {"rounds": 2, "episodes": 16, "updates": 4, "warm_up": 0, "actor_rate": 1e-4}
+        return replace(recipes.find_recipe(*key), **sizes)
+
+    monkeypatch.setattr(trainer, "find_recipe", short)
+    monkeypatch.setattr(trainer, "_check", lambda *_: {})
+    monkeypatch.setattr(training, "RECIPE_VERSION", "short")

@@ -30,3 +30,10 @@ def test_the_example_files_load(tmp_path):
 def test_every_scenario_setting_is_listed():
     page = (ROOT / "docs/usage.md").read_text("utf-8")
     assert [key for key in Scenario().to_dict() if f"`{key}`" not in page] == []
+
+
+def test_the_papers_table_names_code_and_tests_that_exist():
+    named = re.findall(r"`(\w+/[\w/.-]*)`", (ROOT / "docs/papers.md").read_text("utf-8"))
+    assert len(named) > 60
+    for name in named:
+        assert any((ROOT / base / name).exists() for base in ("", "src/stillair", "tests")), name

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import casadi as ca
 import numpy as np
 import pytest
 from support import HOVER_ACCEL, HOVER_STATE, make_vehicle, ring
@@ -11,7 +12,8 @@ from stillair.learn.arrays import random_layer
 from stillair.learn.compensators import trainer
 from stillair.learn.compensators.environment import CompensationEnvironment, Exploration
 from stillair.learn.compensators.off_policy import OffPolicy
-from stillair.learn.compensators.recipes import Recipe
+from stillair.learn.compensators.recipes import Recipe, find_recipe
+from stillair.sim.compensation_task import logarithmic_reward
 
 PAPER_QUAD = stillair.load_vehicle("quad-1kg")
 
@@ -118,3 +120,24 @@ def test_a_compensator_that_does_not_help_fails_its_check(monkeypatch, tmp_path)
     with pytest.raises(stillair.JobError, match="for the NMPC alone"):
         stillair.train("nmpc-ddpg", vehicle=PAPER_QUAD, out=tmp_path / "bad.safetensors")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_reward_is_the_weighted_logarithm_of_four_distances():
+    errors = ca.DM([3, 0, 4, 0, 0, 0, 0, 1, 0, 2, 2, 1])
+    reward = logarithmic_reward(errors, ca.DM([0.5, 1, 1, 1]), ca.DM([2, 1, 1, 0.5]))
+    assert float(reward) == pytest.approx(-np.log(11**2 * 2 * 4**0.5), abs=1e-5)
+
+
+def test_the_papers_task_has_absolute_states_on_spheres_and_table_2():
+    ready = untrained(NmpcTd3("paper"))
+    flown = CompensationEnvironment(ready).fly(ready.weights, Exploration(), 0, range(16))
+    leader, follower = flown["observation"][..., :3], flown["observation"][..., 3:6]
+    radius = np.linalg.norm(leader, axis=-1)
+    assert np.ptp(radius, axis=1).max() < 0.05 < np.ptp(radius[:, 0])
+    assert np.median(np.ptp(leader, axis=1)) > 0.5
+    assert 0.01 < np.abs(follower - leader).max() < 0.5
+    table = vars(find_recipe("nmpc-malstm", "paper"))
+    printed = {"discount": 0.99, "actor_rate": 1e-3, "critic_rate": 1e-3, "batch": 128}
+    printed |= {"exploration": 0.1, "target_noise": 0.15, "noise_clip": 0.35, "target_rate": 0.005}
+    assert printed.items() <= table.items()
+    assert table["rounds"] * table["episodes"] == 3200

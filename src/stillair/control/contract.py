@@ -64,6 +64,11 @@ class Controller(ABC):
     step_seconds: ClassVar[float] = 1e-7  # a step's rough cost in a batch, for sizing chunks
     trainer: ClassVar[str | None] = None  # names the training that gives its weights, if any
 
+    @property
+    def structure(self) -> object:
+        """What tells its trace from another's, besides shapes. Equal structures share builds."""
+        return self
+
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
         """Declare the settings, with defaults and ranges that suit this vehicle and rate [Hz]."""
         return {}

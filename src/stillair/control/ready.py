@@ -52,7 +52,7 @@ class ReadyController:
             source = digest(*(Path(inspect.getfile(kind)).read_bytes() for kind in kinds))
         except (OSError, TypeError):  # Typed in at a prompt: only a fresh trace can tell.
             return None
-        return self.law, source, len(self.lookahead), shapes(self.parameters)
+        return self.law.structure, source, len(self.lookahead), shapes(self.parameters)
 
     @cached_property
     def hash(self) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from stillair.base.chunks import run_chunks
 from stillair.base.errors import JobError
 from stillair.base.progress import note, progress
+from stillair.control.contract import Weights
 from stillair.control.ready import ReadyController
 from stillair.learn.compensators.environment import CompensationEnvironment, Exploration
 from stillair.learn.compensators.loop import train_agent
@@ -18,17 +19,16 @@ CHECK_RUNS = 256
 LOST = 1.0  # m further from the path than the NMPC alone ever gets in the same run
 
 
-def train_compensator(job: ReadyController, checkpoint: Path) -> tuple[Outcome, dict[str, float]]:
-    """Train, then fly unseen runs with and without the compensator. Return the check's figures."""
-    environment, seed = CompensationEnvironment(job), job.seed or 0
-    recipe = find_recipe(job.law.name, job.law.recipe)
-    with progress("Training", recipe.rounds) as advance:
-        outcome = train_agent(environment, recipe, seed, checkpoint, advance)
+def _check(
+    job: ReadyController, environment: CompensationEnvironment, trained: Weights
+) -> dict[str, float]:
+    """Fly unseen runs with and without the compensator. Return the figures, or raise `JobError`."""
+    seed = job.seed or 0
     alone, helped = run_chunks(
         lambda weights: environment.fly(
             weights, Exploration(), tasks.CHECK_SEEDS + seed, range(CHECK_RUNS)
         ),
-        [environment.blank, outcome.weights],
+        [environment.blank, trained],
     )
     figures = {
         "runs": CHECK_RUNS,
@@ -47,4 +47,13 @@ def train_compensator(job: ReadyController, checkpoint: Path) -> tuple[Outcome, 
             raise JobError(f"training failed its check, so nothing was saved: {verdict}")
         # The paper's recipe exists to be measured, and is known to fall short.
         note(f"Do not fly this compensator: {verdict}.")
-    return outcome, figures
+    return figures
+
+
+def train_compensator(job: ReadyController, checkpoint: Path) -> tuple[Outcome, dict[str, float]]:
+    """Train, and return the outcome with the figures of its check."""
+    environment = CompensationEnvironment(job)
+    recipe = find_recipe(job.law.name, job.law.recipe)
+    with progress("Training", recipe.rounds) as advance:
+        outcome = train_agent(environment, recipe, job.seed or 0, checkpoint, advance)
+    return outcome, _check(job, environment, outcome.weights)

@@ -47,7 +47,7 @@ OPEN = [
     "Indoors it gives 3.6 m/s and 30 s. The fan's turbulence is taken as 0.2, at a small scale.",
     "Outdoors it gives a peak of 4.2 m/s, taken as 3 m/s plus two deviations of 0.2, and a "
     "'10-m^2 square', taken as 10 m sides. The reference is position only, as in the paper.",
-    "It has no experiment with the integral compensator. Ours is a 1 m step across 3.6 m/s of wind.",
+    "It has no experiment with the integral compensator. Ours is a 1 m step across 3.6 m/s wind.",
 ]
 PAPER = {  # mean error, then Table 2's RMSE in x, y and z, in metres
     ("indoor", "rl"): (0.084, 0.08, 0.04, 0.02),
