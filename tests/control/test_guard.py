@@ -50,7 +50,7 @@ def test_limits_hold_exactly_where_float32_cannot_express_them():
 @pytest.mark.parametrize("fault", [np.nan, np.inf, -1e300, 1e30, 1e9, "zero quaternion"])
 def test_a_fault_does_not_poison_later_steps(pilot, fault):
     good = np.r_[HOVER_STATE, HOVER_ACCEL, np.zeros(10)]
-    good[[2, 18]] = 5, 5.01
+    good[[2, 18]] = 5, 5.0002
 
     def thrusts(first, middle):
         pilot.reset()

@@ -54,7 +54,7 @@ def error_scales(vehicle: Vehicle, rate: int) -> np.ndarray:
 def action_basis(vehicle: Vehicle, rate: int) -> np.ndarray:
     """Map an action of thrust, roll, pitch and yaw to each rotor's fraction of full thrust."""
     directions = vehicle.allocation / np.abs(vehicle.allocation).max(axis=0)
-    return directions * [0.1, 0.15, 0.15, 0.06]
+    return directions * [0.1, 0.15, 0.15, 0.03]
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,12 @@ class Compensated(Controller):
         )
         observation = self.observe(p, leader, inputs)
         action, seen = self.act(self._decide(p, observation, memory.begun, inputs.valid))
-        addition = base.ok * rotation.clip(p.basis @ action, -MAX_ADDITION, MAX_ADDITION)
+        # The actor was never trained without its inputs, so the NMPC then flies alone.
+        trusted = ca.logic_and(base.ok, inputs.accel_valid)
+        if self.recipe == "default":  # Rates this far off are an oscillation, which it may feed.
+            shaking = rotation.length(follower.rates - leader.state.rates) / rates
+            trusted *= rotation.clip(2.5 * (0.9 - shaking), 0, 1)
+        addition = trusted * rotation.clip(p.basis @ action, -MAX_ADDITION, MAX_ADDITION)
         told = {"addition": addition, "leader": leader.anchor + leader.state.position}
         told |= {"observation": observation, "leader_state": leader, **seen} if seen else {}
 
