@@ -1,0 +1,134 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from support import run_command, strict_json
+
+import stillair
+from stillair.control.contract import Setting
+from stillair.control.se3 import Se3
+from stillair.studies.tuning_score import objection, score
+from stillair.studies.tuning_space import SearchSpace
+from stillair.studies.tuning_trials import Flights, Performance
+
+WINDY = {"wind": 6, "turbulence": 0.2, "duration": 8, "settle": 3}
+
+
+@pytest.fixture(scope="module")
+def tuned():
+    return stillair.tune("se3", budget=320, **WINDY)
+
+
+def test_the_tuned_controller_is_better_on_another_seed(tuned):
+    before, after = stillair.compare(["se3", tuned.controller], seed=77, runs=32, **WINDY).results
+    assert after.rmse_m < 0.5 * before.rmse_m
+
+
+def test_the_reported_figures_are_those_of_a_comparison(tuned):
+    results = stillair.compare(["se3", tuned.controller], runs=128, **WINDY).results
+    reported = [tuned.to_dict()[when]["rmse_m"] for when in ("before", "after")]
+    assert reported == pytest.approx([result.rmse_m for result in results], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "case", [{"start": "-0.4,0.6,-0.3", "delay": 0.028}, {"start_tilt": 120}, {"start": "12,9,4"}]
+)
+def test_tuned_gains_are_not_brittle(tuned, case):
+    assert stillair.fly(tuned.controller, settle=16, **case).max_error_m < 0.02
+
+
+def test_the_reported_delay_margin_is_where_it_stops_settling(tuned):
+    margin = tuned.before.delay_margin
+    flights = (stillair.fly("se3", start="1,0,0", settle=16, delay=margin + x) for x in (0, 0.01))
+    assert [not f.crashed and f.max_error_m < 0.02 for f in flights] == [True, False]
+
+
+def test_a_seed_fixes_the_result_whatever_the_threads():
+    first, again, other = (
+        stillair.tune("se3", budget=48, seed=seed, threads=threads, **WINDY).controller.hash
+        for seed, threads in ((1, 1), (1, 3), (2, 1))
+    )
+    assert first == again != other
+
+
+@dataclass(frozen=True)
+class Inert(Se3):
+    """Its one setting does nothing."""
+
+    name = "inert"
+
+    def settings(self, vehicle, rate):
+        return {"knob": Setting(-1, -2, 2, "nothing")}
+
+    def prepare(self, vehicle, settings, rate, weights):
+        gains = {name: setting.default for name, setting in Se3().settings(vehicle, rate).items()}
+        return Se3().prepare(vehicle, gains, rate, weights)
+
+
+def test_settings_that_cannot_be_bettered_are_kept(tmp_path):
+    tuning = stillair.tune(Inert(), budget=16, **WINDY)
+    assert not tuning.improved
+    assert tuning.controller.settings == {"knob": -1}
+    assert tuning.notes[0].startswith("Kept the settings")
+    with pytest.raises(stillair.InputError, match="not built in"):
+        stillair.tune(Inert(), out=tmp_path / "inert.safetensors")
+
+
+def performance(own=(0.1, 0.1), spread=(0.1, 0.1), chatter=0.02, upset=0.0, delay=0.0):
+    own, spread = (Flights(np.array(rmse), np.full(2, chatter)) for rmse in (own, spread))
+    return Performance(own, spread, np.full(6, upset), np.full(10, delay))
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ({"own": (0.1, 0.11)}, "error in the scenario"),
+        ({"spread": (0.001, 0.25)}, "error in the spread"),
+        ({"spread": (0.01, np.nan)}, "crashed"),
+        ({"upset": 1.1}, "recovery"),
+        ({"delay": np.inf}, "delay margin"),
+        ({"chatter": 0.2}, "no better"),
+    ],
+)
+def test_a_gain_in_one_respect_never_excuses_a_loss_in_another(change, complaint):
+    start, better = performance(), {"own": (0.05, 0.05), "spread": (0.05, 0.05)}
+    assert objection(performance(**better), start) is None
+    assert complaint in objection(performance(**better | change), start)
+    assert np.isfinite(score(performance(**change)))
+
+
+def test_the_search_leaves_out_what_it_cannot_vary_and_keeps_to_the_ranges():
+    nmpc = stillair.show("controller", "nmpc")
+    space = SearchSpace.around(nmpc, ["reach"])
+    left_out = {name for name in nmpc.settings if name not in space.names and "yaw" not in name}
+    assert left_out == {"horizon", "stages", "iterations", "reach"}
+    assert space.controller(space.bounds[:, 1]).settings["thrust_floor"] == 0.9
+
+
+@pytest.mark.parametrize(
+    ("controller", "options", "cause"),
+    [
+        ("nmpc-td3", {}, "trained for one choice"),
+        ("nmpc-hpipm", {}, "too slow"),
+        ("rl", {}, "no settings"),
+        ("rl-integral", {"settings": {"integral_gain": 1}}, "held by --set"),
+        ("se3", {"budget": 3}, "budget"),
+        ("se3", {"settings": {"speed": 1}}, "no setting 'speed'"),
+    ],
+)
+def test_refusals(controller, options, cause):
+    with pytest.raises(stillair.InputError, match=cause):
+        stillair.tune(controller, **options)
+
+
+def test_the_command_saves_what_it_reports(tmp_path):
+    file = tmp_path / "se3.safetensors"
+    common = ("--wind", 5, "--duration", 6, "--budget", 32, "--set", "tilt_gain=7")
+    result = strict_json(run_command("tune", "se3", *common, "--out", file, "--json").stdout)
+    saved = stillair.show("controller", file)
+    assert result["improved"]
+    assert result["after"]["hash"] == saved.hash != result["before"]["hash"]
+    assert saved.settings["tilt_gain"] == 7
+    assert "delay margin" in run_command("tune", file, *common).stdout
+    with pytest.raises(stillair.InputError, match="made for quad-665g"):
+        stillair.tune(file, vehicle="x500")
