@@ -12,7 +12,7 @@ from stillair.control.residual import head_start, prepare_residual
 from stillair.control.se3 import (
     Se3,
     Se3Parameters,
-    rejection_response,
+    loop_response,
     scaled_gains,
     steer,
     tracking_force,
@@ -54,7 +54,7 @@ class Indi(Controller):
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
         """Scale the linear gains and the filters from the response time."""
-        response = rejection_response(vehicle, rate)
+        response = loop_response(vehicle, rate, cancelling=True)
         gains = scaled_gains(vehicle, rate, response, (0.085, 0.31, 0.34, 0.84))
         return gains | {
             "force_bandwidth": Setting(2.2 / response, 0, 1000, "rad/s: outer loop's filter"),

@@ -12,8 +12,8 @@ from stillair.control.residual import head_start, prepare_residual
 from stillair.control.se3 import (
     Se3,
     Se3Parameters,
+    loop_response,
     path_drag,
-    rejection_response,
     scaled_gains,
     steer,
     tracking_force,
@@ -58,7 +58,7 @@ class L1(Controller):
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
         """Scale the baseline's gains and the filters from the response time."""
-        response = rejection_response(vehicle, rate)
+        response = loop_response(vehicle, rate, cancelling=True)
         gains = scaled_gains(vehicle, rate, response, (0.125, 0.25, 0.34, 0.8))
         return gains | {
             "thrust_bandwidth": Setting(0.25 / response, 0, 1000, "rad/s: force along the thrust"),

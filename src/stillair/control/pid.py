@@ -15,9 +15,9 @@ from stillair.control.se3 import (
     Se3Parameters,
     closing_speed,
     gain,
+    loop_response,
     prepare_cascade,
     rate_error,
-    rejection_response,
     tracking_force,
     velocity_error,
 )
@@ -80,7 +80,8 @@ class Pid(Controller):
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
         """Scale the gains from the vehicle's response times."""
-        tilt, yaw = rejection_response(vehicle, rate), agility(vehicle, rate).yaw_response
+        tilt = loop_response(vehicle, rate, cancelling=True)
+        yaw = agility(vehicle, rate).yaw_response
 
         def loops(outer: str, inner: str, time: float, *factors: float) -> dict[str, Setting]:
             outer_p, p, i, d = factors

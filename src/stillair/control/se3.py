@@ -38,21 +38,16 @@ def gain(value: float, about: str) -> Setting:
     return Setting(value, value / 10, value * 5, f"1/s: {about}")
 
 
-def loop_response(vehicle: Vehicle, rate: int) -> float:
+def loop_response(vehicle: Vehicle, rate: int, *, cancelling: bool) -> float:
     """Return the time scale [s] of a cascade's gains.
 
-    A long lag is known and gentler than a delay, so only a part of it need slow them.
+    A long lag is known and gentler than a delay, so only a part of it need slow them. Weak torque
+    can trap quick gains in a large, saturated oscillation, the more so in a cascade that is also
+    integrating or `cancelling` disturbances.
     """
     quick = agility(vehicle, rate)
-    return max(quick.response - 0.4 * max(vehicle.motor_lag - 0.03, 0), quick.torque_response)
-
-
-def rejection_response(vehicle: Vehicle, rate: int) -> float:
-    """Return the time scale [s] for a cascade that also integrates or cancels disturbances.
-
-    It has less phase to spare, so weak torque would trap it in a large, saturated oscillation.
-    """
-    return max(loop_response(vehicle, rate), 1.65 * agility(vehicle, rate).torque_response)
+    latency = quick.response - 0.4 * max(vehicle.motor_lag - 0.03, 0)
+    return max(latency, (1.65 if cancelling else 1.4) * quick.torque_response)
 
 
 def closing_speed(vehicle: Vehicle, rate: int, position_gain: float) -> Setting:
@@ -139,7 +134,8 @@ class Se3(Controller):
         """Scale the gains from the vehicle's response times."""
         # With the motor lag, one axis is a chain of five poles. These four place them all at a
         # real part near -0.2 / response, with damping of 0.4 or more.
-        return scaled_gains(vehicle, rate, loop_response(vehicle, rate), (0.09, 0.21, 0.38, 0.8))
+        response = loop_response(vehicle, rate, cancelling=False)
+        return scaled_gains(vehicle, rate, response, (0.09, 0.21, 0.38, 0.8))
 
     def lookahead(self, settings: Settings) -> tuple[float, ...]:
         """Look once ahead, for the reference's jerk and yaw rate."""

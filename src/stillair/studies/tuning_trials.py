@@ -14,11 +14,11 @@ from stillair.sim.scenario import Scenario
 
 UPSETS: tuple[dict[str, Any], ...] = (
     {"start_tilt": 140},
-    {"start_tilt": -140, "start_yaw": 90, "delay": 0.01},
+    {"start_tilt": -140, "start_yaw": 90, "delay": 0.03},
     {"start_tilt": 180},
     {"start": (20, 0, 0), "start_yaw": 180},
-    {"start": (0, -20, 0), "delay": 0.01},
-    {"start": (3, 3, -8), "start_tilt": 60},
+    {"start": (0, -20, 0), "delay": 0.03},
+    {"start": (3, 3, -8), "start_tilt": 60, "start_yaw": -150, "delay": 0.03},
 )
 DELAYS = 0.005 * np.arange(1, 11)  # s beyond the scenario's, each flown from a small offset
 NEEDED_DELAYS = 6  # The first of them, up to 30 ms, must settle.
