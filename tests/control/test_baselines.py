@@ -111,3 +111,9 @@ def test_the_second_order_filter_is_a_butterworth_filter():
     system = signal.butter(2, 40, analog=True)
     _, expected, _ = signal.lsim(system, samples, np.arange(50) / 100, interp=False)
     np.testing.assert_allclose(seen, expected, atol=1e-9)
+
+
+@CLASSICAL
+def test_it_holds_two_centimetres_on_motion_capture(controller):
+    (result,) = stillair.compare(controller, wind=3.6, sensors="mocap", runs=8).results
+    assert result.rmse_p95_m < 0.02
