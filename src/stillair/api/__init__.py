@@ -1,8 +1,9 @@
 """One function for each command. They turn names into objects, and train on first use."""
 
-from stillair.api.controllers import load_controller, show, train
+from stillair.api.controllers import load_controller, train
 from stillair.api.flying import compare, fly
 from stillair.api.reproducing import reproduce
+from stillair.api.showing import show
 from stillair.api.tuning import tune
 from stillair.model.vehicle_file import load_vehicle
 

@@ -1,7 +1,7 @@
-"""`load_controller`, `train` and `show`."""
+"""`load_controller` and `train`."""
 
 from stillair.api.request import ControllerLike, Options, Request
-from stillair.base.errors import InputError, suggest
+from stillair.base.errors import InputError
 from stillair.base.files import FileName, check_outputs
 from stillair.base.schema import parse
 from stillair.control.contract import Settings
@@ -15,9 +15,10 @@ from stillair.sim.pilot import Pilot
 VehicleLike = FileName | Vehicle
 
 
-def _for_own_vehicle(
+def for_own_vehicle(
     request: Request, vehicle: VehicleLike | None, options: Options
 ) -> ReadyController:
+    """Make a controller ready. A finished one is refused on a vehicle that is not its own."""
     own = request.finished.vehicle if request.finished else None
     chosen = load_vehicle((own or DEFAULT_VEHICLE) if vehicle is None else vehicle)
     if own and own != chosen:
@@ -45,7 +46,7 @@ def load_controller(
     `controller` is a name or a controller file. A learned one is trained on first use, from `seed`.
     """
     options = parse(Options, {"rate": rate, "recipe": recipe, "seed": seed, "settings": settings})
-    return Pilot(_for_own_vehicle(Request.of(controller, options.recipe), vehicle, options))
+    return Pilot(for_own_vehicle(Request.of(controller, options.recipe), vehicle, options))
 
 
 def train(
@@ -74,26 +75,7 @@ def train(
             f"{request.label} has nothing to train; the learned controllers are {learned}"
         )
     (path,) = check_outputs({"--out": out}, [vehicle])
-    trained = _for_own_vehicle(request, vehicle, options)
+    trained = for_own_vehicle(request, vehicle, options)
     if path:
         save_controller(trained, path)
     return trained
-
-
-def show(
-    kind: str,
-    name: FileName,
-    *,
-    vehicle: VehicleLike | None = None,
-    recipe: str | None = None,
-    rate: int | None = None,
-) -> Vehicle | ReadyController:
-    """Return the "vehicle" or "controller" of that name or file, with every default filled in."""
-    kinds = ("vehicle", "controller")
-    kind = str(kind)
-    if kind.lower() not in kinds:
-        raise InputError(f"cannot show '{kind}'; {suggest(kind, kinds)}")
-    if kind.lower() == "vehicle":
-        return load_vehicle(name)
-    options = parse(Options, {"rate": rate, "recipe": recipe})
-    return _for_own_vehicle(Request.of(name, options.recipe), vehicle, options)

@@ -29,12 +29,19 @@ def _scene(
 ) -> tuple[Scenario, Vehicle]:
     """Read the scenario and the vehicle that truly flies."""
     given = options.pop("vehicle", None)
-    scenario = load_scenario(file, options)
-    named = scenario.vehicle if given is None else given
     own = [request.finished.vehicle for request in requests if request.finished]
-    if named is None and any(vehicle != own[0] for vehicle in own):
-        raise InputError("--vehicle: is needed, as these controllers were made for different ones")
-    vehicle = load_vehicle(*own[:1]) if named is None else load_vehicle(named)
+
+    def find_vehicle(in_scenario: str | None) -> Vehicle:
+        named = in_scenario if given is None else given
+        if named is None and any(vehicle != own[0] for vehicle in own):
+            raise InputError(
+                "--vehicle: is needed, as these controllers were made for different ones"
+            )
+        return load_vehicle(*own[:1]) if named is None else load_vehicle(named)
+
+    scenario = load_scenario(file, options, find_vehicle)
+    vehicle = find_vehicle(scenario.vehicle)
+    named = scenario.vehicle if given is None else given
     label = os.fspath(named) if isinstance(named, str | os.PathLike) else vehicle.name
     return replace(scenario, vehicle=label), vehicle
 
@@ -81,7 +88,8 @@ def fly(
     requests = [Request.of(controller, checked.recipe)]
     scene, vehicle = _scene(scenario, options, requests)
     table, page = check_outputs(
-        {"--out": out, "--report": report}, [scenario, scene.vehicle, controller]
+        {"--out": out, "--report": report},
+        [scenario, scene.vehicle, *scene.files.names, controller],
     )
     (entrant,) = _entrants(requests, scene, vehicle, checked)
     flight = record_flight(entrant, Rollout(entrant.first, scene, vehicle))
@@ -139,7 +147,8 @@ def compare(
     requests = _requests(controllers, checked.recipe)
     scene, vehicle = _scene(scenario, options, requests)
     table, page = check_outputs(
-        {"--out": out, "--report": report}, [scenario, scene.vehicle, *controllers]
+        {"--out": out, "--report": report},
+        [scenario, scene.vehicle, *scene.files.names, *controllers],
     )
     entrants = _entrants(requests, scene, vehicle, checked)
     keep_flights = report is not None

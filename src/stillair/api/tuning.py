@@ -45,7 +45,9 @@ def tune(
     effort, held = parse(_Effort, {"budget": budget}), checked.settings or {}
     request = Request.of(controller, checked.recipe)
     scene, vehicle = _scene(scenario, options, [request])
-    (path,) = check_outputs({"--out": out}, [scenario, scene.vehicle, controller])
+    (path,) = check_outputs(
+        {"--out": out}, [scenario, scene.vehicle, *scene.files.names, controller]
+    )
     if path and CONTROLLERS.get(request.law.name) is not type(request.law):
         raise InputError(f"--out: a file cannot hold {request.label}, which is not built in")
     draft = request.draft(vehicle, checked.rate, held)

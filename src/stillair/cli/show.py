@@ -3,7 +3,7 @@
 import textwrap
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import stillair
 from stillair.cli import options as shared
@@ -11,18 +11,28 @@ from stillair.cli.output import print_json, print_tables
 
 
 def show(
-    kind: Annotated[str, Argument(metavar="vehicle|controller")],
+    kind: Annotated[str, Argument(metavar="vehicle|controller|path|wind")],
     name: Annotated[str, Argument(metavar="NAME|FILE")],
     json: shared.Json = False,
     vehicle: shared.Vehicle = None,
     recipe: shared.Recipe = None,
     rate: shared.Rate = None,
+    speed: Annotated[
+        float | None, Option(metavar="M/S", help="Cruise speed of a path without times.")
+    ] = None,
+    time_scale: Annotated[
+        float | None, Option(metavar="NUMBER", help="A file's path takes this many times as long.")
+    ] = None,
 ) -> None:
-    """Show a vehicle or a controller, with every default filled in."""
+    """Show a vehicle or a controller in full, or how a path or wind file was read."""
+    from stillair.control.ready import ReadyController
     from stillair.model.vehicle import Vehicle
     from stillair.report import tables
+    from stillair.report.file_tables import file_table
 
-    shown = stillair.show(kind, name, vehicle=vehicle, recipe=recipe, rate=rate)
+    shown = stillair.show(
+        kind, name, vehicle=vehicle, recipe=recipe, rate=rate, speed=speed, time_scale=time_scale
+    )
     if json:
         print_json(shown.to_dict())
     elif isinstance(shown, Vehicle):
@@ -32,5 +42,8 @@ def show(
         print_tables(
             tables.vehicle_tables(shown), notes=(textwrap.fill(text, 90) for text in notes)
         )
-    else:
+    elif isinstance(shown, ReadyController):
         print_tables(tables.controller_tables(shown))
+    else:
+        facts = shown.to_dict()
+        print_tables([file_table(facts)], notes=[*facts["notes"], *facts.get("problems", ())])

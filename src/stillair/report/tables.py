@@ -61,7 +61,7 @@ def _plain(value: Any) -> str:
 
 def headline(scenario: Scenario, vehicle: Vehicle) -> str:
     """Describe a scenario in a line: vehicle, path, wind, and whatever else is not default."""
-    said = ("vehicle", "path", "wind", "duration")
+    said = ("vehicle", "path", "wind", "wind_file", "duration")
     defaults = Scenario().to_dict() | {"noise": Scenario(sensors=scenario.sensors).noise_level}
     changed = [
         f"{key.replace('_', ' ')} {_plain(value)}"
@@ -69,6 +69,8 @@ def headline(scenario: Scenario, vehicle: Vehicle) -> str:
         if key not in said and value != defaults[key]
     ]
     wind = f"wind {scenario.wind:g} m/s" if scenario.wind else "no mean wind"
+    if scenario.wind_file:
+        wind = f"wind of {scenario.wind_file}" + f" and {scenario.wind:g} m/s" * bool(scenario.wind)
     return ", ".join([vehicle.name, scenario.path, f"{scenario.duration:g} s", wind, *changed])
 
 

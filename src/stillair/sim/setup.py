@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -120,6 +120,7 @@ class FlightSetup:
             tuple(self._between_ticks != 0),
             self.scenario.has_pulses,
             self.scenario.sensors,
+            self.scenario.files.wind is not None,
         )
 
     @cached_property
@@ -128,10 +129,13 @@ class FlightSetup:
         s, tick = self.scenario, 1 / self.physics_rate
         scales = (s.mass_scale, s.inertia_scale, s.thrust_scale, s.lag_scale, s.drag_scale)
         gap, jump = np.array(s.gps_gap or (0.0,) * 2), np.array(s.gps_jump or (0.0,) * 5)
+        # A recording brings its own mean, which still sets the turbulence's size and pace.
+        speed = s.wind + (s.files.wind.mean_speed_m_s if s.files.wind else 0.0)
+        wind = prepare_wind(speed, s.wind_from, s.turbulence, s.gust, s.height, tick)
         return Conditions(
             Airframe.of(self.vehicle),
             Mismatch(*scales, s.delay, self.vehicle.arm * np.array(s.com_offset)),
-            prepare_wind(s.wind, s.wind_from, s.turbulence, s.gust, s.height, tick),
+            replace(wind, mean=s.wind),
             Pulses(s.rotor_pulses * self.vehicle.max_thrust, s.force_pulses),
             s.noise_level,
             tick,
@@ -146,8 +150,12 @@ class FlightSetup:
     def reference_at(self, times: np.ndarray) -> np.ndarray:
         """Return one packed `Reference` for each time [s]."""
         s = self.scenario
-        yaw = None if s.yaw == "forward" else np.radians(s.yaw + s.yaw_rate * times)
-        rows = sample_path(s.path, times, s.size, s.speed, yaw)
+        yaw = None if isinstance(s.yaw, str) else np.radians(s.yaw + s.yaw_rate * times)
+        if s.files.path:
+            trajectory = s.files.path.trajectory
+            rows = trajectory.sample(times, trajectory.course(times) if s.yaw == "forward" else yaw)
+        else:
+            rows = sample_path(s.path, times, s.size, s.speed, yaw)
         rows[:, 3:9] *= s.reference == "full"
         return rows
 
@@ -158,6 +166,8 @@ class FlightSetup:
         rows[:, 1:] = s.force
         for timed in s.timed_force:
             rows[slice(*np.searchsorted(times, [timed.start, timed.end])), 1:] += timed.force
+        if s.files.wind:
+            return np.c_[rows, s.files.wind.at(s.wind_start + times, s.wind_from)]
         return rows
 
     def inputs(self, target: Target) -> dict[str, Any]:
@@ -207,6 +217,7 @@ class FlightSetup:
         path = shared_input("path", Reference())
         offsets = [integer(f"ahead_{i}") for i in range(len(self.lookahead))]
         rows_per_step = integer("rows_per_step")
+        scheduled = Scheduled(recorded_wind=np.zeros(3) if self.scenario.files.wind else None)
         simulator = Simulator(
             mismatched(conditions.airframe, conditions.mismatch),
             conditions.tick,
@@ -215,7 +226,7 @@ class FlightSetup:
             self._sensors(conditions),
             conditions.wind,
             integer("turbulent"),
-            shared_input("schedule", Scheduled()).load,
+            shared_input("schedule", scheduled).load,
             conditions.pulses if self.scenario.has_pulses else None,
             integer("ticks_per_draw"),
         )

@@ -21,6 +21,7 @@ class Scheduled:
 
     gust_shape: ca.SX = 0.0  # 0 to 1
     force: ca.SX = field(default_factory=lambda: np.zeros(3))  # N, world
+    recorded_wind: ca.SX | None = None  # m/s, world
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Simulator:
         if self.wind is None or world.turbulence is None:
             return Surroundings(ca.SX.zeros(3), force)
         wind = wind_velocity(self.wind, world.turbulence, scheduled.gust_shape)
+        if scheduled.recorded_wind is not None:
+            wind += scheduled.recorded_wind
         return Surroundings(wind, force)
 
     def outside_force(self, world: World, outside: Surroundings) -> ca.SX:

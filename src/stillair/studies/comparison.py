@@ -78,6 +78,7 @@ class Comparison:
         notes = [
             note for e in self.entrants for note in e.notes(self.vehicle, self[e.label].faults)
         ]
+        notes += self.scenario.notes
         if not self.scenario.is_random:
             notes.append(
                 "Nothing in this scenario is random, so its runs are all the same flight. "

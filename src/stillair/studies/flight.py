@@ -60,7 +60,7 @@ class Flight:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know."""
-        return self.entrant.notes(self.vehicle, self.faults)
+        return self.entrant.notes(self.vehicle, self.faults) + self.scenario.notes
 
     def vector(self, prefix: str) -> np.ndarray:
         """Stack the x, y and z columns that start with `prefix`, such as "wind_" or ""."""

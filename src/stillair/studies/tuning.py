@@ -52,7 +52,7 @@ class Tuning:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know."""
-        notes = []
+        notes = self.scenario.notes
         if self.objection:
             notes.append(
                 f"Kept the settings as they were: on unseen runs, the best of {self.candidates} "

@@ -1,0 +1,66 @@
+"""`show`."""
+
+from typing import TYPE_CHECKING
+
+from stillair.api.controllers import VehicleLike, for_own_vehicle
+from stillair.api.request import Options, Request
+from stillair.base.errors import InputError, suggest
+from stillair.base.files import FileName, as_path, name_or_file
+from stillair.base.schema import parse
+from stillair.control.ready import ReadyController
+from stillair.model.paths import PATHS
+from stillair.model.vehicle import Vehicle
+from stillair.model.vehicle_file import DEFAULT_VEHICLE, load_vehicle
+from stillair.sim.scenario import Scenario
+
+# These two are imported late, because the other commands start sooner without SciPy and polars.
+if TYPE_CHECKING:
+    from stillair.model.imported.wind_file import RecordedWind
+    from stillair.sim.planned_path import PlannedPath
+
+KINDS = ("vehicle", "controller", "path", "wind")
+
+
+def _path(
+    name: FileName, vehicle: VehicleLike | None, speed: float | None, time_scale: float | None
+) -> "PlannedPath":
+    from stillair.sim.planned_path import built_in_path, plan_path
+
+    given = {"speed": speed, "time_scale": time_scale}
+    checked = parse(Scenario, {key: value for key, value in given.items() if value is not None})
+    speed = None if speed is None else checked.speed
+    flown = load_vehicle(DEFAULT_VEHICLE if vehicle is None else vehicle)
+    if not isinstance(found := name_or_file(name, PATHS, "path"), str):
+        return plan_path(found, flown, speed, checked.time_scale)
+    if checked.time_scale != 1:
+        raise InputError("--time-scale: needs a path from a file; use --speed")
+    return built_in_path(found, flown, speed)
+
+
+def show(
+    kind: str,
+    name: FileName,
+    *,
+    vehicle: VehicleLike | None = None,
+    recipe: str | None = None,
+    rate: int | None = None,
+    speed: float | None = None,
+    time_scale: float | None = None,
+) -> "Vehicle | ReadyController | PlannedPath | RecordedWind":
+    """Return the "vehicle", "controller", "path" or "wind" of that name or file, as it is used.
+
+    A path is timed for `vehicle`, and checked against it.
+    """
+    match str(kind).lower():
+        case "vehicle":
+            return load_vehicle(name)
+        case "controller":
+            options = parse(Options, {"rate": rate, "recipe": recipe})
+            return for_own_vehicle(Request.of(name, options.recipe), vehicle, options)
+        case "path":
+            return _path(name, vehicle, speed, time_scale)
+        case "wind":
+            from stillair.model.imported.wind_file import read_wind
+
+            return read_wind(as_path(name, "wind"))
+    raise InputError(f"cannot show '{kind}'; {suggest(str(kind), KINDS)}")

@@ -1,0 +1,1 @@
+"""Paths and wind from users' files."""
