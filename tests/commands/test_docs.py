@@ -13,7 +13,9 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["docs/usage.md", "docs/architecture.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/usage.md", "docs/paths-and-wind.md", "docs/architecture.md"]
+)
 def test_the_python_examples_run(page, capsys):
     for example in blocks(page, "python"):
         exec(example, {})

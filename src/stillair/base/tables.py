@@ -27,7 +27,7 @@ NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d+)?\.?|[.,]\d+)(e[-+]?\d+)?|[-+]?(na
 CLOCK = re.compile(r"(\d+[-/.]\d+[-/.]\d+[ T])?\d+:\d\d.*")
 THOUSANDS = r"^[-+]?[1-9]\d{0,2}%s\d{3}$"
 REMARK = re.compile(r"^[ \t]*(#(?![A-Z/0]+[!?,;\t])|```).*", re.M)  # But not Excel's #DIV/0!
-UNIT = re.compile(r"[\[(].*[\])]|-|units?|[mun]?s|sec|[ck]?m(/[sh].*)?|ft|deg.*|rad.*|°.?|mph|kn")
+UNIT = re.compile(r"[\[(].*[\])]|-|units?|[mun]?s|sec|[mck]?m(/[sh].*)?|ft|deg.*|rad.*|°.?|mph|kn")
 NAME_WITH_UNIT = re.compile(r"(.+?)\s*[\[(]([^\d\])][^\])]*)[\])]")
 
 
@@ -94,6 +94,8 @@ class TextTable:
             text = REMARK.sub("", text)
         if self.separator == " ":
             text = "\n".join(" ".join(row.split()) for row in text.split("\n"))
+        elif '" ' in text or ' "' in text:  # Polars takes a quote only next to a separator.
+            text = re.sub(f" *{self.separator} *", self.separator, text)
         # One column more than the table has shows the rows that are too long.
         header = self.separator.join(map(str, range(self.width + 1)))
         try:
@@ -147,7 +149,8 @@ class TextTable:
 
 
 def _seconds(text: pl.Series) -> pl.Series:
-    """Read ISO 8601 dates, or times of day. Day and month in another order are ambiguous."""
+    """Read ISO 8601 dates, 30.06.2024 or times of day. 06/07/2024 could be June or July."""
+    text = text.str.replace(r"^(\d\d?)\.(\d\d?)\.(\d{4}) ", "$3-$2-$1 ")
     text = text.str.replace("T", " ").str.replace("Z$", "+00:00").str.replace_all("/", "-")
     text = text.str.replace(r"^(\d+:)", "1970-01-01 $1").str.replace(r"( \d+:\d\d)$", "${1}:00")
     text = text.str.extract(r"^(\d{4}-.*)")
@@ -203,18 +206,25 @@ def _separator(lines: Sequence[str]) -> str:
     return max(SEPARATORS, key=share)
 
 
-def _header(above: list[list[str]], width: int) -> tuple[list[str], list[str]]:
-    """Pick the names and the units from the rows above the numbers."""
-    for i, row in enumerate(above[:-2]):
-        if row[0].upper() == "TOA5":
-            return above[i + 1], above[i + 2]
+def _header(lines: Sequence[str], separator: str, width: int) -> tuple[list[str], list[str]]:
+    """Pick the names and the units from lines above the numbers. There may be neither."""
+    above = [row for line in lines if any(row := _split(line.lstrip("#% "), separator))]
+    starts = [row[0].upper() for row in above]
+    if "TOA5" in starts[:-2]:
+        at = starts.index("TIMESTAMP") if "TIMESTAMP" in starts[:-1] else starts.index("TOA5") + 1
+        return above[at], above[at + 1]
     units: list[str] = []
     if len(above) > 1 and _extent(above[-2]) >= width:
         last = above[-1]
         if 2 * sum(bool(UNIT.fullmatch(cell.lower())) for cell in last) > _filled(last):
             above, units = above[:-1], last
-    is_header = above and len(above[-1]) >= width and 2 * _filled(above[-1]) > width
-    return (above[-1], units) if is_header else ([], [])
+    names = above[-1] if above else []
+    fits = len(names) == width if separator == " " else len(names) >= width
+    return (
+        (names, units)
+        if fits and 2 * (_filled(names) - _count_numbers(names)) > width
+        else ([], [])
+    )
 
 
 def read_table(path: Path, limit: int = SIZE_LIMIT) -> TextTable:
@@ -238,10 +248,9 @@ def read_table(path: Path, limit: int = SIZE_LIMIT) -> TextTable:
     while counts.get(first - 1) and len(rows[first - 1]) == len(rows[first]):
         first -= 1
     width = statistics.median_low(_extent(rows[i]) for i in solid)
-    above = [_split(line.lstrip("#% "), separator) for line in lines[:first] if "```" not in line]
-    header, units = _header([row for row in above if any(row)], width)
-    if separator == " " and len(header) != width:
-        header = []  # A title's words are no names.
+    header, units = _header([x for i, x in content.items() if i < first], separator, width)
+    if not header:  # Some programs write their header as a comment.
+        header, units = _header([x for x in lines[:first] if "```" not in x], separator, width)
     width = _extent(header) if _extent(header) >= width else max(_extent(rows[i]) for i in solid)
     header, units = (header + [""] * width)[: width * bool(header)], units + [""] * width
     for i, name in enumerate(header):

@@ -138,6 +138,8 @@ class Scenario:
         path, wind, notes = self.files.path, self.files.wind, []
         if path:
             notes += [f"{path.file}: {note}" for note in path.notes] + path.problems
+            if self.size != Scenario.size:
+                notes.append("--size is for the built-in paths; a file's path keeps its own.")
             if self.duration > path.duration_s + 0.01:
                 notes.append(f"The path ends at {path.duration_s:.4g} s, and the vehicle stops.")
         if wind:

@@ -13,6 +13,9 @@ from stillair.model.wind import FOOT
 
 Units = Mapping[str, float]
 
+DAY = 86400  # s
+SERIAL_DATES = (25_000, 75_000)  # a spreadsheet's count of days, from 1968 to 2105
+
 
 def _spelt(sizes: Units) -> Units:
     return {name: size for names, size in sizes.items() for name in names.split()}
@@ -26,6 +29,7 @@ SECONDS = _spelt(
         "ns nsec": 1e-9,
         "min minutes": 60,
         "h hours": 3600,
+        "day days": DAY,
     }
 )
 METRES = _spelt({"m meter meters metre metres": 1, "cm": 0.01, "mm": 0.001, "km": 1e3, "ft": FOOT})
@@ -42,7 +46,6 @@ SPEEDS = _spelt(
 ANGLES = _spelt({"deg degree degrees ° \ufffd": math.pi / 180, "rad radian radians": 1})
 TIME_NAMES = ("t", "time", "timestamp", "time_stamp", "datetime", "date_time", "seconds", "elapsed")
 STATISTIC = re.compile(r"_(avg|mean|s_wvt|d1_wvt)$")  # what a logger adds to a quantity's name
-DAY = 86400  # s
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,12 @@ def elapsed(table: TextTable, column: Column, stamps: np.ndarray, lines: np.ndar
     times = stamps - stamps[0]
     if column.unit is None and 1e11 < stamps[0] < 1e20:  # Unix time in ms, us or ns
         times /= 1000 ** round(math.log(stamps[0] / 1.5e9, 1000))
+    is_date = column.unit is None and SERIAL_DATES[0] < stamps[0] < SERIAL_DATES[1]
+    if is_date and 0 < times[-1] < 1e-3 * (len(times) - 1):
+        raise InputError(
+            f"{table.path}: {table.label(column.at)}: may hold a spreadsheet's days or seconds; "
+            "name it t_days or t_s"
+        )
     if stamps.max() < DAY:  # Times of day start again at midnight.
         times[1:] += DAY * np.cumsum(np.diff(times) < -DAY / 2)
     if (backward := np.diff(times) < 0).any():

@@ -79,6 +79,8 @@ def _in_order(path: Path, items: Sequence[Item], notes: list[str]) -> Iterator[I
         item, at = items[at], at + 1
         if item.command != Command.JUMP:
             yield item
+            if item.command in (Command.RETURN, Command.LOITER_FOREVER):
+                return
             continue
         target, repeats = item.params[:2]
         if target not in by_number:
@@ -156,7 +158,7 @@ def _route(
     if not any(item.command in PLACES - {*TAKEOFFS, *LANDINGS} for item in items):
         raise InputError(f"{path}: the mission stores no waypoints")
     walk = _Walk(path, _home(items, home, notes), speed, notes)
-    for item in _in_order(path, items, notes):
+    for item in list(_in_order(path, items, notes)):
         first, second = item.params[:2]
         hold = first if item.command in HOLDS and first > 0 else 0.0
         if item.command in (*TAKEOFFS, *LANDINGS, Command.RETURN):
@@ -174,8 +176,6 @@ def _route(
             walk.go((0, 0, walk.here[2]))
         elif item.command < LAST_NAVIGATION_COMMAND:
             notes.append(f"Command {item.command} of {item.label} is passed over.")
-        if item.command in (Command.RETURN, Command.LOITER_FOREVER):
-            break
     if not walk.rows:
         raise InputError(f"{path}: the mission ends before its first waypoint")
     rows = np.array(walk.rows)
@@ -186,19 +186,14 @@ def read_wpl(table: TextTable, notes: list[str]) -> Route:
     """Read rows of index, current, frame, command, seven parameters and autocontinue."""
     if table.width not in (11, 12):
         raise InputError(f"{table.path}: a QGC WPL row has 12 values, not {table.width}")
-    kinds, params = table.read([0, 2, 3]), table.read(range(4, 11), gaps=True)
-    if len(kinds.lines) != len(params.lines):
-        line = np.setxor1d(kinds.lines, params.lines)[0]
-        raise InputError(f"{table.path}: line {line}: a QGC WPL row has 12 values")
+    table.read([0, 1, 2, 3, table.width - 1])  # Only a parameter may be empty or NaN.
+    rows = table.read(range(table.width), gaps=True)
     items = [
-        Item(f"line {line}", number, int(command), int(frame), values.tolist())
-        for line, (number, frame, command), values in zip(
-            kinds.lines, kinds.values, params.values, strict=True
+        Item(f"line {line}", number, int(command), int(frame), params[:7])
+        for line, (number, _, frame, command, *params) in zip(
+            rows.lines, rows.values.tolist(), strict=True
         )
     ]
-    for item in items:
-        if item.command in PLACES and np.isnan(item.params[4:]).sum() in (1, 2):
-            notes.append(f"What {item.label} leaves out of its position stays as it was.")
     first, heading = items[0], WPL_HEADING.search(table.title)
     # Version 110 starts with home, though scripts that write it often leave that out.
     is_home = first.number == 0 and first.frame in ABOVE_SEA and first.command in (0, 16)

@@ -31,6 +31,7 @@ FAR_ORIGIN = 2000  # m; float32 resolves a quarter of a millimetre there
 MAX_REACH = 50_000  # m from the origin
 SAMPLED_STEP = 0.5  # s; rows that follow more slowly are waypoints
 SAMPLED_ROWS = 10
+MIN_SECONDS = 0.05
 MIN_STEP = 1e-5  # s between rows
 MAX_JUMP = 0.01  # m between polynomial pieces
 POSITIONS = (
@@ -195,8 +196,8 @@ def _timed(
     times = elapsed(table, clock, _values(table, clock, lines), lines)
     _check_size(table.path, points[:, :3], times[-1])
     fresh = np.r_[True, np.diff(times) >= MIN_STEP]
-    if fresh.sum() < 2:
-        raise InputError(f"{table.path}: a path needs rows at two or more times")
+    if fresh.sum() < 2 or times[fresh][-1] < MIN_SECONDS:
+        raise InputError(f"{table.path}: a path needs times that span at least {MIN_SECONDS} s")
     steps = np.diff(times[fresh])
     is_sampled = fresh.sum() >= SAMPLED_ROWS and np.median(steps) <= SAMPLED_STEP
     if not is_sampled and (twice := ~fresh[1:] & np.diff(points, axis=0).any(axis=1)).any():
@@ -248,6 +249,8 @@ def read_path(path: Path) -> PathFile:
         start = file.read(4096)
     if start.lstrip().startswith("{") or '"fileType"' in start:
         return _mission(path, "QGroundControl plan", missions.read_plan(path, notes), notes)
+    if missions.WPL_HEADING.fullmatch(start.strip()):
+        raise InputError(f"{path}: the mission stores no waypoints")
     table, kind = read_table(path, SIZE_LIMIT), ""
     if missions.WPL_HEADING.search(table.title):
         return _mission(path, "QGC WPL mission", missions.read_wpl(table, notes), notes)

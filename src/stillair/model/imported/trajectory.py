@@ -137,7 +137,7 @@ def _bridge_gaps(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Add points where samples are missing, since a free spline would swing wide there."""
     grid = np.arange(0, times[-1], step)
-    following = np.searchsorted(times, grid, side="right")
+    following = np.searchsorted(times[:-1], grid, side="right")
     added = grid[np.diff(times)[following - 1] > 5 * step]
     return np.r_[times, added], np.r_[points, PchipInterpolator(times, points)(added)]
 

@@ -1,0 +1,122 @@
+import json
+
+import numpy as np
+import pytest
+
+import stillair
+from stillair import InputError
+from stillair.model.imported.path_file import read_path
+from stillair.model.imported.route import east_north
+
+HOME = (60.0, 24.987654, 300.0)
+# Metres in a degree at 60 degrees north, from the published WGS 84 series.
+NORTH, EAST = 111412.3, 55800.0
+
+
+def item(command, *params, at=None, frame=3, number=0):
+    place = (HOME[0] + at[1] / NORTH, HOME[1] + at[0] / EAST, at[2]) if at else (0, 0, 0)
+    params = [*params, *[None] * (4 - len(params)), *place]
+    return {"command": command, "frame": frame, "params": params, "doJumpId": number}
+
+
+def plan(*items):
+    mission = {"items": items, "plannedHomePosition": HOME, "hoverSpeed": 4, "cruiseSpeed": 15}
+    return json.dumps({"fileType": "Plan", "mission": mission})
+
+
+def wpl(*items, version=110):
+    rows = [{"command": 16, "frame": 0, "params": [0, 0, 0, 0, *HOME]}] * (version == 110)
+    lines = (
+        "\t".join(map(str, [i, 0, x["frame"], x["command"], *(p or 0 for p in x["params"]), 1]))
+        for i, x in enumerate([*rows, *items])
+    )
+    return "\n".join([f"QGC WPL {version}", *lines])
+
+
+@pytest.mark.parametrize(("form", "cruise"), [(plan, 4), (wpl, 5)])
+def test_a_mission_is_carried_out_as_an_autopilot_would(form, cruise, write):
+    items = [
+        item(22, at=(0, 0, 10)),
+        item(16, 3, at=(40, 0, 10), number=2),
+        item(195, at=(900, 900, 0)),  # A camera's target is no place to fly to.
+        item(178, 1, 2),
+        item(16, at=(40, 30, 325), frame=0),
+        item(177, 2, 1),
+        item(20),
+        item(16, at=(500, 0, 10)),
+    ]
+    route = read_path(write(form(*items))).motion
+    there_and_up = [(40, 0, 10), (40, 30, 25)]
+    expected = [(0, 0, 10), *there_and_up * 2, (0, 0, 25)]
+    assert route.points[:, :3] == pytest.approx(np.array(expected), abs=0.01)
+    assert route.holds.tolist() == [0, 3, 0, 3, 0, 0]
+    assert route.speeds.tolist() == [cruise, cruise, 2, 2, 2, 2]
+
+
+def test_a_survey_an_old_item_and_a_landing(write):
+    lines = [item(16, at=(0, 10, 20)), item(206, 25, frame=2), item(16, at=(30, 10, 20))]
+    survey = {"complexItemType": "survey", "TransectStyleComplexItem": {"Items": lines}}
+    old = item(16, at=(30, -10, 20))
+    old |= {"params": old["params"][:4], "coordinate": old["params"][4:]}
+    route = read_path(write(plan(survey, old, item(21, at=(5, 5, 0))))).motion
+    expected = [(0, 10, 20), (30, 10, 20), (30, -10, 20), (5, 5, 20)]
+    assert route.points[:, :3] == pytest.approx(np.array(expected), abs=0.01)
+
+
+def test_a_mission_without_home_starts_over_the_origin(write):
+    text = wpl(item(16, at=(7, 7, 20)), item(16, at=(17, 7, 20)), version=120)
+    points = read_path(write(text)).motion.points[:, :3]
+    assert points == pytest.approx(np.array([(0, 0, 20), (10, 0, 20)]), abs=0.01)
+
+
+def test_loiter_turns_circle_clockwise(write):
+    file = write(plan(item(16, at=(-50, 0, 9)), item(18, 1.25, 0, 20, at=(0, 0, 9))))
+    planned = stillair.show("path", file)
+    assert planned.length_m == pytest.approx(30 + 1.25 * 2 * np.pi * 20, rel=0.005)
+    assert planned.end_m == pytest.approx([0, 20, 9], abs=0.01)
+
+
+def test_the_date_line_is_no_obstacle():
+    place = east_north(np.array([0, -179.9995]), np.array([0, 179.9995]))
+    assert place[0] == pytest.approx([111.319, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (plan(), "stores no waypoints"),
+        (plan(item(22, at=(0, 0, 9)), item(20)), "stores no waypoints"),
+        (
+            plan({"complexItemType": "StructureScan"}),
+            r"item 1 \(StructureScan\) stores no waypoints",
+        ),
+        (plan(item(16, at=(0, 0, 9)), item(177, 9, 1)), "item 2: jumps to item 9"),
+        (plan(item(16, at=(0, 0, 9), number=1), item(177, 1, 1e9)), "more than 200000 steps"),
+        (plan(item(16, at=(0, 0, 9), frame=8)), "frame 8 is not supported"),
+        (plan(item(16, at=(0, 9e6, 9))), "item 1: is no latitude"),
+        (plan(item(16, "soon")), "item 1 is not as QGroundControl writes it"),
+        ('{"fileType": "GeoFence"}', "'mission' is missing"),
+        (plan(item(16))[:-9], "not valid JSON"),
+        (wpl(), "stores no waypoints"),
+        ("QGC WPL 110\n", "stores no waypoints"),
+        (wpl(item(16, at=(0, 0, 9)), item(16, at=(9, 0, 9)))[:-25], "line 4"),
+    ],
+)
+def test_bad_missions_are_refused_with_their_cause(text, cause, write):
+    with pytest.raises(InputError, match=cause):
+        read_path(write(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        plan(item(16, at=(0, 0, 9)), item(16, at=(20, 0, 9))),
+        "lat,lon,alt\n60,24.987654,9\n60,24.988012,9",
+    ],
+)
+def test_no_output_tells_where_the_mission_is(text, write, tmp_path):
+    file, out, page = write(text), tmp_path / "out.csv", tmp_path / "page.html"
+    flight = stillair.fly("se3", path=file, speed=5, out=out, report=page)
+    assert flight.vector("")[-1] == pytest.approx([20, 0, 9], abs=0.05)
+    facts = [flight.to_dict(), stillair.show("path", file).to_dict()]
+    assert "24.98" not in json.dumps(facts) + out.read_text() + page.read_text("utf-8")
