@@ -56,6 +56,12 @@ def test_what_is_ambiguous_or_damaged_is_refused(text, cause, write):
         read_table(write(text)).read([0, 1])
 
 
+@pytest.mark.parametrize("cut", ["3.5,1", "3.5,1e", '"2024-06-30 12:45'])
+def test_a_cut_last_line_is_a_gap(cut, write):
+    values = read_table(write("a,b,c\n" + ROWS + cut)).read([0, 1], gaps=True).values
+    assert np.isnan(values).sum(axis=1).tolist() == [0, 0, 0, 2]
+
+
 def test_a_size_limit_is_kept(write):
     with pytest.raises(InputError, match="limit of 1 MB"):
         read_table(write(ROWS * 40_000), limit=2**20)

@@ -73,7 +73,7 @@ class TextTable:
     def read(self, columns: Sequence[int], gaps: bool = False) -> Rows:
         """Read columns by index. Dates and times of day come as seconds.
 
-        An empty or infinite value is refused, or with `gaps` becomes NaN.
+        An empty or infinite value is refused, or with `gaps` becomes NaN, as does a cut last line.
         """
         pieces, line = [], self.skipped + 1
         size = self.path.stat().st_size
@@ -81,12 +81,18 @@ class TextTable:
             for _ in range(self.skipped):
                 file.readline()
             while text := file.read(CHUNK) + file.readline(HEAD):
-                cells = self._cells(text, columns, line)
+                cells = self._cells(self._mark_cut(text) if gaps else text, columns, line)
                 numbers = [self._numbers(cells, column, gaps) for column in columns]
                 pieces.append((np.stack(numbers, axis=1), cells["line"].to_numpy()))
                 line += text.count("\n")
                 advance(len(text))
         return Rows(*(np.concatenate(parts) for parts in zip(*pieces, strict=True)))
+
+    def _mark_cut(self, text: str) -> str:
+        """Make a gap of a last line that was cut short, since its last number may be too."""
+        last = text[text.rfind("\n") + 1 :]
+        is_cut = _count_numbers(cells := _split(last, self.separator)) and len(cells) < self.width
+        return text.removesuffix(last) + "nan" if is_cut else text
 
     def _cells(self, text: str, columns: Sequence[int], line: int) -> pl.DataFrame:
         """Split lines into text cells, named by their column's index."""

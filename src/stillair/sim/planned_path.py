@@ -105,7 +105,8 @@ def plan_path(path: Path, vehicle: Vehicle, speed: float | None, time_scale: flo
         if speed > pace.top_speed:
             notes.append(f"{vehicle.name} is held to {pace.top_speed:.3g} m/s by its drag.")
         motion = fly_route(motion, speed, pace)
-    elif speed is not None:
-        notes.append("It has its own times, so --speed is not used; --time-scale changes them.")
+    else:
+        if speed not in (None, Scenario.speed):
+            notes.append("It has its own times, so --speed is not used; --time-scale changes them.")
         speed = None
     return PlannedPath(str(path), source, vehicle, motion.slowed(time_scale), speed, notes)

@@ -24,6 +24,7 @@ from stillair.model.imported.columns import (
 )
 
 MAX_SPEED = 100  # m/s; loggers mark a bad sample with a number such as -9999
+MIN_SECONDS, MAX_SECONDS = 1e-3, 1e9
 COMPASS_AXES = (
     "wind_x wind_y wind_z",
     "wind_east|wind_e wind_north|wind_n wind_up|-wind_down|-wind_d",
@@ -151,6 +152,11 @@ def read_wind(path: Path) -> RecordedWind:
             f"the first on line {lines[~good][0]}."
         )
     stamps = elapsed(table, clock, values[good, 0], lines[good])
+    if not MIN_SECONDS <= stamps[-1] <= MAX_SECONDS:
+        raise InputError(
+            f"{path}: its times span {stamps[-1]:.3g} s; if they are not seconds, say so in the "
+            "header, as in t_ms"
+        )
     times, first, repeats = np.unique(stamps, return_index=True, return_counts=True)
     if repeats.max() > 1:
         notes.append("Rows with the same time are averaged.")
