@@ -24,7 +24,7 @@ ScenarioLike = FileName | Scenario | Mapping[str, Any] | None
 MAX_CONTROLLERS = 50
 
 
-def _scene(
+def read_scene(
     file: ScenarioLike, options: dict[str, Any], requests: Sequence[Request]
 ) -> tuple[Scenario, Vehicle]:
     """Read the scenario and the vehicle that truly flies."""
@@ -86,7 +86,7 @@ def fly(
         Options, {"recipe": recipe, "rate": rate, "settings": settings, "threads": threads}
     )
     requests = [Request.of(controller, checked.recipe)]
-    scene, vehicle = _scene(scenario, options, requests)
+    scene, vehicle = read_scene(scenario, options, requests)
     table, page = check_outputs(
         {"--out": out, "--report": report},
         [scenario, scene.vehicle, *scene.files.names, controller],
@@ -145,7 +145,7 @@ def compare(
         controllers = [name.strip() for name in controllers.split(",") if name.strip()]
     controllers = list(controllers) if isinstance(controllers, Iterable) else [controllers]
     requests = _requests(controllers, checked.recipe)
-    scene, vehicle = _scene(scenario, options, requests)
+    scene, vehicle = read_scene(scenario, options, requests)
     table, page = check_outputs(
         {"--out": out, "--report": report},
         [scenario, scene.vehicle, *scene.files.names, *controllers],

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stillair.api.flying import ScenarioLike, _scene
+from stillair.api.flying import ScenarioLike, read_scene
 from stillair.api.request import ControllerLike, Options, Request
 from stillair.base.errors import InputError
 from stillair.base.files import FileName, check_outputs
@@ -44,7 +44,7 @@ def tune(
     )
     effort, held = parse(_Effort, {"budget": budget}), checked.settings or {}
     request = Request.of(controller, checked.recipe)
-    scene, vehicle = _scene(scenario, options, [request])
+    scene, vehicle = read_scene(scenario, options, [request])
     (path,) = check_outputs(
         {"--out": out}, [scenario, scene.vehicle, *scene.files.names, controller]
     )

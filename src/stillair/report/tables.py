@@ -37,7 +37,8 @@ class Table:
     labels: int = 1
 
 
-def _cm(metres: float | None) -> str:
+def in_cm(metres: float | None) -> str:
+    """Write a length in centimetres, to three figures or to a hundredth of a millimetre."""
     if metres is None:
         return MISSING
     value = 100 * metres
@@ -46,16 +47,17 @@ def _cm(metres: float | None) -> str:
 
 
 def _span(interval: Sequence[float] | None) -> str:
-    return MISSING if interval is None else " to ".join(map(_cm, interval))
+    return MISSING if interval is None else " to ".join(map(in_cm, interval))
 
 
-def _plain(value: Any) -> str:
+def plain_text(value: Any) -> str:
+    """Write a number, or a list or table of them, for people."""
     if value is None:
         return MISSING
     if isinstance(value, dict):
-        return "; ".join(f"{key} {_plain(item)}" for key, item in value.items())
+        return "; ".join(f"{key} {plain_text(item)}" for key, item in value.items())
     if isinstance(value, list | tuple):
-        return ", ".join(map(_plain, value))
+        return ", ".join(map(plain_text, value))
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
@@ -64,7 +66,7 @@ def headline(scenario: Scenario, vehicle: Vehicle) -> str:
     said = ("vehicle", "path", "wind", "wind_file", "duration")
     defaults = Scenario().to_dict() | {"noise": Scenario(sensors=scenario.sensors).noise_level}
     changed = [
-        f"{key.replace('_', ' ')} {_plain(value)}"
+        f"{key.replace('_', ' ')} {plain_text(value)}"
         for key, value in scenario.to_dict().items()
         if key not in said and value != defaults[key]
     ]
@@ -79,7 +81,7 @@ def _estimate_tables(scenario: Scenario, results: Sequence[Flight | Result]) -> 
     for result in results:
         axes = result.estimated_rmse_xyz_m or (None, None, None)
         errors = (result.estimated_rmse_m, *axes, result.estimated_mean_error_m)
-        rows.append((result.controller, *map(_cm, (*errors, result.estimator_rmse_m))))
+        rows.append((result.controller, *map(in_cm, (*errors, result.estimator_rmse_m))))
     header = ("controller", "RMSE", "x", "y", "z", "mean", "RMSE from the truth")
     return [Table("Error of the estimated position in cm", header, rows)] * scenario.has_estimator
 
@@ -90,7 +92,7 @@ def flight_tables(flight: Flight) -> list[Table]:
     axes = flight.rmse_xyz_m or (None, None, None)
     errors = (flight.rmse_m, *axes, flight.mean_error_m, flight.max_error_m)
     header = ("controller", "recipe", "flight", "RMSE", "x", "y", "z", "mean", "max")
-    row = (flight.entrant.label, flight.entrant.first.law.recipe, outcome, *map(_cm, errors))
+    row = (flight.entrant.label, flight.entrant.first.law.recipe, outcome, *map(in_cm, errors))
     true = Table("Position error in cm", header, [row], labels=3)
     return [true, *_estimate_tables(flight.scenario, [flight])]
 
@@ -102,8 +104,8 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     rows = [
         (
             *(result.controller, recipes[result.controller], f"{result.crashes}/{result.runs}"),
-            *(_cm(result.rmse_m), _span(result.rmse_ci95_m)),
-            *(_cm(result.mean_error_m), _cm(result.max_error_m)),
+            *(in_cm(result.rmse_m), _span(result.rmse_ci95_m)),
+            *(in_cm(result.mean_error_m), in_cm(result.max_error_m)),
         )
         for result in ranked
     ]
@@ -113,7 +115,7 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     pairs = [
         (
             f"{pair.controller} minus {pair.against}",
-            *(_cm(pair.rmse_difference_m), _span(pair.ci95_m), f"{pair.better_in}/{pair.pairs}"),
+            *(in_cm(pair.rmse_difference_m), _span(pair.ci95_m), f"{pair.better_in}/{pair.pairs}"),
         )
         for pair in comparison.differences
     ]
@@ -127,8 +129,8 @@ def vehicle_tables(vehicle: Vehicle) -> list[Table]:
     """Tabulate a vehicle's numbers with their sources, then its rotors."""
     rows = []
     for key, unit in UNITS.items():
-        spread = f" +- {_plain(vehicle.uncertainty[key])}" if key in vehicle.uncertainty else ""
-        rows.append((key, _plain(getattr(vehicle, key)) + spread, unit, vehicle.source[key]))
+        spread = f" +- {plain_text(vehicle.uncertainty[key])}" if key in vehicle.uncertainty else ""
+        rows.append((key, plain_text(getattr(vehicle, key)) + spread, unit, vehicle.source[key]))
     rotors = [
         (str(number), rotor.spin, *(f"{x:.4g}" for x in (*rotor.position, thrust)))
         for number, (rotor, thrust) in enumerate(
@@ -150,18 +152,18 @@ def controller_tables(controller: ReadyController) -> list[Table]:
         "recipe": controller.law.recipe,
         "vehicle": controller.vehicle.name,
         "rate": f"{controller.rate} Hz",
-        "lookahead": f"{_plain(controller.lookahead)} s",
+        "lookahead": f"{plain_text(controller.lookahead)} s",
         "hash": controller.hash,
     }
     if training:
         facts["training"] = f"seed {controller.seed}, {training['seconds']:g} s"
         facts |= {
-            f"check: {key}".replace("_", " "): _plain(x) for key, x in training["check"].items()
+            f"check: {key}".replace("_", " "): plain_text(x) for key, x in training["check"].items()
         }
     tables = [Table(controller.law.name, ("key", "value"), list(facts.items()), labels=2)]
     declared = controller.law.settings(controller.vehicle, controller.rate)
     rows = [
-        (name, _plain(controller.settings[name]), f"{s.low:.3g} to {s.high:.3g}", s.about)
+        (name, plain_text(controller.settings[name]), f"{s.low:.3g} to {s.high:.3g}", s.about)
         for name, s in declared.items()
     ]
     return tables + [Table("Settings", ("name", "value", "range", "meaning"), rows, 4)] * bool(rows)
@@ -169,5 +171,5 @@ def controller_tables(controller: ReadyController) -> list[Table]:
 
 def scenario_table(scenario: Scenario) -> Table:
     """Tabulate every setting of a scenario."""
-    rows = [(key, _plain(value) or MISSING) for key, value in scenario.to_dict().items()]
+    rows = [(key, plain_text(value) or MISSING) for key, value in scenario.to_dict().items()]
     return Table("Scenario", ("key", "value"), rows, labels=2)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stillair.report.tables import MISSING, Table, _cm, _plain
+from stillair.report.tables import MISSING, Table, in_cm, plain_text
 from stillair.studies.tuning import Tuning
 from stillair.studies.tuning_trials import DELAYS
 
@@ -12,7 +12,7 @@ def _figures(result: dict[str, Any]) -> dict[str, str]:
     for where, flights in (("scenario", result), ("spread", result["spread"])):
         chatter = flights["chatter"]
         figures |= {
-            f"{where}: RMSE in cm": _cm(flights["rmse_m"]),
+            f"{where}: RMSE in cm": in_cm(flights["rmse_m"]),
             f"{where}: motor chatter": MISSING if chatter is None else f"{chatter:.1%}",
             f"{where}: crashes": f"{flights['crashes']}/{flights['runs']}",
         }
@@ -31,8 +31,8 @@ def tuning_tables(tuning: Tuning) -> list[Table]:
     settings = [
         (
             name,
-            _plain(value),
-            _plain(tuning.controller.settings[name]) if name in tuning.searched else "held",
+            plain_text(value),
+            plain_text(tuning.controller.settings[name]) if name in tuning.searched else "held",
         )
         for name, value in tuning.start.settings.items()
     ]

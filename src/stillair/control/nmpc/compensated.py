@@ -20,6 +20,7 @@ from stillair.model.vehicle import Vehicle
 
 MAX_ADDITION = 0.2  # of full thrust, on each rotor
 MAX_SCALED_ERROR = 10
+SHAKING_MEMORY = 0.5  # s
 ACCEL_SCALE = 2.0  # m/s^2
 
 
@@ -32,6 +33,7 @@ class CompensatedParameters:
     history: tuple[ca.SX, ...]  # only its length counts: that of the leader's delay line
     scales: ca.SX  # the errors seen as 1: position, attitude, velocity, rates
     basis: ca.SX  # from an action to each rotor's fraction of full thrust
+    max_shaking: ca.SX  # rad/s of lasting rate error; the addition fades out from half of this
     layers: dict[str, Layer]
 
 
@@ -42,6 +44,7 @@ class CompensatedMemory:
     nmpc: NmpcMemory
     leader: Leader
     nmpc_thrust: ca.SX  # N: the NMPC's last command, without the addition
+    shaking: ca.SX  # (rad/s)^2: the recent mean square of the rate error
     begun: ca.SX
 
 
@@ -108,6 +111,7 @@ class Compensated(Controller):
             (0.0,) * motors.history_length(vehicle.delay, 1 / rate),
             error_scales(vehicle, rate),
             per_rotor if self.recipe == "paper" else action_basis(vehicle, rate),
+            np.inf if self.recipe == "paper" else 5 * error_scales(vehicle, rate)[3],
             {name: Layer(weights[name]) for name in self.weight_shapes(vehicle)},
         )
 
@@ -115,7 +119,7 @@ class Compensated(Controller):
         """Start the leader at the follower."""
         leader = leading.start_leader(parameters.airframe, inputs.state, len(parameters.history))
         nmpc = self.nmpc.reset(parameters.nmpc, inputs)
-        return CompensatedMemory(nmpc, leader, parameters.airframe.hover_thrust, ca.SX(0))
+        return CompensatedMemory(nmpc, leader, parameters.airframe.hover_thrust, ca.SX(0), ca.SX(0))
 
     def step(
         self, parameters: CompensatedParameters, memory: CompensatedMemory, inputs: Inputs
@@ -134,9 +138,10 @@ class Compensated(Controller):
         action, seen = self.act(self._decide(p, observation, memory.begun, inputs.valid))
         # The actor was never trained without its inputs, so the NMPC then flies alone.
         trusted = ca.logic_and(base.ok, inputs.accel_valid)
-        if self.recipe == "default":  # Rates this far off are an oscillation, which it may feed.
-            shaking = rotation.length(follower.rates - leader.state.rates) / rates
-            trusted *= rotation.clip(2.5 * (0.9 - shaking), 0, 1)
+        # Rates that stay far from the leader's are an oscillation, which the addition may feed.
+        squares = ca.sumsqr(follower.rates - leader.state.rates)
+        shaking = motors.follow(memory.shaking, squares, SHAKING_MEMORY, p.nmpc.period)
+        trusted *= rotation.clip(2 - 2 * ca.sqrt(shaking) / p.max_shaking, 0, 1)
         addition = trusted * rotation.clip(p.basis @ action, -MAX_ADDITION, MAX_ADDITION)
         told = {"addition": addition, "leader": leader.anchor + leader.state.position}
         told |= {"observation": observation, "leader_state": leader, **seen} if seen else {}
@@ -146,7 +151,7 @@ class Compensated(Controller):
         outputs = Outputs(
             base.thrust + addition * p.airframe.max_thrust, base.ok, base.diagnostics | told
         )
-        return outputs, CompensatedMemory(nmpc, leader, base.thrust, ca.SX(1))
+        return outputs, CompensatedMemory(nmpc, leader, base.thrust, shaking, ca.SX(1))
 
     def observe(self, p: CompensatedParameters, leader: Leader, inputs: Inputs) -> ca.SX:
         """Return the four feature groups: scaled errors, or the paper's two absolute states.

@@ -79,11 +79,11 @@ class Agent(ABC):
         return replay["observation"][episodes[:, None], rows]
 
     def roughness(self, decisions: Any) -> Any:
-        """Return the cost of the action's change between two steps, and of its size."""
+        """Return the cost of the action's change between two steps, and of its yaw part."""
         change = jnp.tanh(decisions[:, 1]) - jnp.tanh(decisions[:, 0])
         # Yaw hardly shows in the reward, and would drift to its limit and saturate the rotors.
-        squares = change**2 + 0.002 * decisions[:, 0] ** 2
-        return self.recipe.smoothness * jnp.mean(jnp.sum(squares, axis=-1))
+        yaw = 0.002 * decisions[:, 0, -1] ** 2
+        return self.recipe.smoothness * jnp.mean(jnp.sum(change**2, axis=-1) + yaw)
 
 
 def critic_value(layers: list[Any], inputs: Any) -> Any:

@@ -117,7 +117,10 @@ class CompensationEnvironment:
         call = kernel.Call(self._kernel, len(runs))
         layers = np.concatenate([np.ravel(weights[name]) for name in self.blank])
         spread = kernel.tree_map(lambda x: np.broadcast_to(x, self.actor.outputs), noise)
-        call.set(problem=self._problem, noise=spread, seed=seed, first_run=runs.start)
+        task, parameters = self._problem
+        if np.any(kernel.pack(spread)):  # Exploration shakes it on purpose, and must not fade.
+            parameters = replace(parameters, inner=replace(parameters.inner, max_shaking=np.inf))
+        call.set(problem=(task, parameters), noise=spread, seed=seed, first_run=runs.start)
         flown = call.set(problem_layers=layers).run().fields("steps")
         # A lost flight must not bring a NaN into the networks.
         flown["error"] = np.nan_to_num(flown["error"], nan=1e3)

@@ -21,7 +21,7 @@ class Recipe:
     actor_rate: float = 3e-4
     final_rate: float = 0.05  # of the first, reached along a straight line
     smoothness: float = 2.0  # weight of the action's squared change in a step
-    exploration: float = 0.2
+    exploration: float = 0.15
     centred: bool = True  # the action is zero when the observation is
     critics: int = 2
     policy_delay: int = 2
@@ -64,7 +64,6 @@ def find_recipe(name: str, recipe: str) -> Recipe:
     tuned: dict[str, dict[str, Any]] = {
         "nmpc-malstm": {"updates": 1000, "warm_up": 3, "actor_batch": 32, "actor_rate": 7e-4},
         "nmpc-ddpg": {"updates": 1200, "target_rate": 0.01, "actor_rate": 2e-4},
-        "nmpc-sac": {"exploration": 0.15},
         "nmpc-ppo": {"rounds": 150, "actor_rate": 1e-3, "exploration": 0.1},
     }
     return replace(Recipe(), **changes | tuned.get(name, {}))
