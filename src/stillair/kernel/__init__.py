@@ -10,6 +10,7 @@ from stillair.kernel.buffers import (
     shared_output,
 )
 from stillair.kernel.build import build
+from stillair.kernel.firmware import Firmware, emit_firmware
 from stillair.kernel.flow import (
     call,
     call_host,
@@ -33,6 +34,7 @@ __all__ = [
     "SCALAR",
     "Buffer",
     "Call",
+    "Firmware",
     "Index",
     "Kernel",
     "Layer",
@@ -42,6 +44,7 @@ __all__ = [
     "call",
     "call_host",
     "dense",
+    "emit_firmware",
     "flatten",
     "for_each",
     "integer",

@@ -38,7 +38,8 @@ class Buffer(Generic[Tree]):
         column = flatten(value)
         if self.layout.read_only or column.numel() != self.layout.width:
             raise TypeError(f"buffer '{self.name}' is read-only or holds rows of another shape")
-        if trace.active is not None and not trace.idle_vector_unit:  # One lane is never frozen.
+        alone = trace.idle_vector_unit or trace.firmware
+        if trace.active is not None and not alone:  # One lane is never frozen.
             column = ca.if_else(trace.active, column, flatten(self.load(row)))
         source = "first_lane($0)" if self.layout.shared else "$0"
         for cell, number in zip(self._cells(row), ca.vertsplit(column), strict=True):
@@ -87,11 +88,15 @@ def scratch(name: str, like: Tree, rows: int = 1, by_column: bool = False) -> Bu
 
     `by_column` suits a buffer whose rows are the turns of a `for_each`.
     """
+    by_column = by_column and not current_trace().firmware  # It has no vector unit to serve.
     return _declare("scratch", name, like, rows, by_column=by_column)
 
 
 def parameters(name: str, like: Tree) -> Tree:
-    """Declare and read a tree of parameters. Numbers may differ between runs; layers do not."""
+    """Declare and read a tree of parameters. Numbers may differ between runs; layers do not.
+
+    In firmware the numbers of `like` are constants, and what follows from them is folded in.
+    """
     weights = f"{name}_layers"
     offset = 0
 
@@ -104,5 +109,7 @@ def parameters(name: str, like: Tree) -> Tree:
         offset += rows * outputs
         return Layer(LayerPointer(weights, offset - rows * outputs, (rows, outputs)))
 
+    if current_trace().firmware:
+        return unflatten(flatten(like), tree_map(point, like))
     numbers = lane_input(name, tree_map(lambda x: None if isinstance(x, Layer) else x, like))
     return unflatten(flatten(numbers.load()), tree_map(point, like))

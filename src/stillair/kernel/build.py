@@ -4,7 +4,6 @@ import ctypes
 import json
 import platform
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
@@ -19,12 +18,11 @@ from stillair.kernel.compiler import compile_command, compile_library, compiler_
 from stillair.kernel.emit import emit
 from stillair.kernel.run import Kernel
 from stillair.kernel.target import SCALAR, Target, native_lanes
-from stillair.kernel.trace import BufferLayout, record
+from stillair.kernel.trace import TRACING, BufferLayout, record
 
 LIBRARY_SUFFIX = ".dll" if sys.platform == "win32" else ".so"
 
 _loaded: dict[Path, Kernel] = {}
-_tracing = threading.Lock()  # CasADi's symbols are not safe to make from two threads.
 
 
 @cache
@@ -45,7 +43,7 @@ def build(program: Callable[[], object], structure: object, target: Target | Non
 
     @cache
     def traced() -> tuple[str, dict[str, object]]:
-        with _tracing:
+        with TRACING:
             trace = record(program, target == SCALAR)
             buffers = {name: asdict(layout) for name, layout in trace.buffers.items()}
             names = {"integers": trace.integers, "host_functions": trace.host_functions}

@@ -7,7 +7,7 @@ from inspect import signature
 import casadi as ca
 
 from stillair.kernel.elementary import ELEMENTARY
-from stillair.kernel.graph import Node, operand_nodes
+from stillair.kernel.graph import OP_SELECT, Node, operand_nodes
 from stillair.kernel.target import Target
 from stillair.kernel.trace import BufferLayout, Scope, Trace, current_trace, record
 
@@ -35,6 +35,7 @@ OPERATIONS = {
     ca.OP_AND: "truth(({0} != splat(0)) & ({1} != splat(0)))",
     ca.OP_OR: "truth(({0} != splat(0)) | ({1} != splat(0)))",
     ca.OP_IF_ELSE_ZERO: "choose({0} != splat(0), {1}, splat(0))",
+    OP_SELECT: "choose({0} != splat(0), {1}, {2})",
 }
 
 
@@ -47,7 +48,7 @@ def _literal(value: float) -> str:
 class _Printer:
     """Prints one function's body. Each value is defined just before its first use."""
 
-    def __init__(self, trace: Trace, library: "_Library") -> None:
+    def __init__(self, trace: Trace, library: "Library") -> None:
         self._operands = iter(operand_nodes(trace))
         self._library = library
         self._names: dict[Node, str] = {}
@@ -92,22 +93,28 @@ class _Printer:
         return f"v{node.order}"
 
 
-class _Library:
+class Library:
     """The functions of one C file, each after those that it calls."""
 
     def __init__(self, target: Target) -> None:
         self.definitions: dict[str, str] = {}
         self._target = target
 
-    def define(self, qualifiers: str, name: str, arguments: list[str], trace: Trace) -> None:
+    def body(self, trace: Trace) -> list[str]:
+        """Print a trace's lines, and define the functions that they call."""
         for leaf, inner, _ in trace.functions.values():
             if inner.functions or inner.buffers:
                 raise TypeError("a leaf given to `call` cannot use buffers or call other leaves")
             self.define("NOT_INLINE void", leaf, ["const real *in", "real *restrict out"], inner)
-        body = "\n  ".join(_Printer(trace, self).lines(trace.root))
+        return _Printer(trace, self).lines(trace.root)
+
+    def define(self, qualifiers: str, name: str, arguments: list[str], trace: Trace) -> None:
+        """Add a trace as a function."""
+        body = "\n  ".join(self.body(trace))
         self.definitions[name] = f"{qualifiers} {name}({', '.join(arguments)}) {{\n  {body}\n}}"
 
     def elementary(self, operation: int) -> str:
+        """Name the function for one of CasADi's operations, defining it at its first use."""
         if operation not in ELEMENTARY:
             name = next(n for n in dir(ca) if n.startswith("OP_") and getattr(ca, n) == operation)
             raise TypeError(f"the kernel has no operation '{name.removeprefix('OP_').lower()}'")
@@ -146,7 +153,7 @@ def emit(trace: Trace, target: Target) -> str:
         slot = 3 + len(trace.integers) + 2 * i
         declared.append(f"{_pointer_type(layout)}restrict b_{name}")
         passed.append(f"({_pointer_type(layout)})(frame[{slot}] + group * frame[{slot + 1}])")
-    library = _Library(target)
+    library = Library(target)
     library.define("NOT_INLINE void", "program", declared, trace)
     entry = f"""EXPORT void kernel(const whole *frame) {{
   const unsigned mode = flush_denormals();

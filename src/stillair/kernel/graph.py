@@ -7,6 +7,8 @@ import casadi as ca
 
 from stillair.kernel.trace import Scope, Trace
 
+OP_SELECT = -1  # a condition and two choices, which CasADi spells in four operations
+
 
 @dataclass(eq=False)
 class Node:
@@ -24,6 +26,16 @@ def _operands(scope: Scope) -> Iterator[ca.SX]:
         yield from _operands(item) if isinstance(item, Scope) else item.operands
 
 
+def _selection(first: Node, second: Node) -> tuple[Node, ...] | None:
+    """Return the condition and the choices, if the sum of these two nodes is an `if_else`."""
+    if first.operation == second.operation == ca.OP_IF_ELSE_ZERO:
+        for yes, no in ((first, second), (second, first)):
+            opposite = no.operands[0]
+            if opposite.operation == ca.OP_NOT and opposite.operands[0] is yes.operands[0]:
+                return (*yes.operands, no.operands[1])
+    return None
+
+
 def operand_nodes(trace: Trace) -> list[Node]:
     """Give the node of each operand of each statement, in the order of the program."""
     symbols = ca.vertcat(ca.SX(0, 1), *(symbol for symbol, _ in trace.symbols))
@@ -35,6 +47,8 @@ def operand_nodes(trace: Trace) -> list[Node]:
     known: dict[object, Node] = {}
 
     def node_for(operation: int, *inputs: Node) -> Node:
+        if trace.firmware and operation == ca.OP_ADD and (choice := _selection(*inputs)):
+            operation, inputs = OP_SELECT, choice
         if (operation, inputs) not in known:
             scope = max((node.scope for node in inputs), key=lambda scope: scope.depth)
             known[operation, inputs] = Node(operation, inputs, scope, len(known))

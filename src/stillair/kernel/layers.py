@@ -1,5 +1,6 @@
 """Dense layers, which stay loops over weights in memory instead of being unrolled."""
 
+import re
 from dataclasses import dataclass
 
 import casadi as ca
@@ -31,6 +32,17 @@ class DenseUse:
     outputs: ca.SX
 
 
+def _array_under_relu(inputs: ca.SX) -> str | None:
+    """Name the local array of which these inputs are the ReLU, if there is one."""
+    before = ca.vertcat(*ca.symvar(inputs))
+    names = [symbol.name() for symbol in ca.vertsplit(before)]
+    if len(names) != inputs.numel() or not re.fullmatch(r"a\d+\[0\]", names[0]):
+        return None
+    array = names[0].removesuffix("[0]")
+    in_order = names == [f"{array}[{i}]" for i in range(len(names))]
+    return array if in_order and ca.is_equal(inputs, ca.if_else(before > 0, before, 0), 3) else None
+
+
 def dense(layer: Layer, inputs: ca.SX) -> ca.SX:
     """Return `inputs @ weights + bias`, for a layer that came from `parameters`."""
     trace = current_trace()
@@ -38,8 +50,9 @@ def dense(layer: Layer, inputs: ca.SX) -> ca.SX:
     rows, width = pointer.shape
     if inputs.shape != (rows - 1, 1):
         raise ValueError(f"the layer takes a column of {rows - 1}, not {inputs.shape}")
-    source, result = trace.array_of(inputs), trace.empty_array(width)
-    trace.write(f"dense({pointer.arguments()}, {source}, {result});")
+    rectified = _array_under_relu(inputs) if trace.firmware else None
+    source, result = rectified or trace.array_of(inputs), trace.empty_array(width)
+    trace.write(f"{'dense_of_relu' if rectified else 'dense'}({pointer.arguments()}, {source}, {result});")
     outputs = trace.elements(result, width)
     if trace.tape is not None:
         trace.tape.append(DenseUse(pointer, inputs, source, outputs))

@@ -5,6 +5,7 @@ dense layer) is a statement of C that takes expressions as operands and hands ba
 The stretches of arithmetic between statements are the leaves; the emitter cuts them out.
 """
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,6 +14,8 @@ from itertools import count
 from typing import Any, Literal
 
 import casadi as ca
+
+TRACING = threading.Lock()  # CasADi's symbols are not safe to make from two threads.
 
 
 @dataclass
@@ -59,6 +62,7 @@ class Trace:
     """Everything recorded so far of one C function."""
 
     idle_vector_unit: bool = False  # true for a scalar kernel on the machine at hand
+    firmware: bool = False  # true for one lane on a microcontroller
     root: Scope = field(default_factory=Scope)
     symbols: list[tuple[ca.SX, Scope]] = field(default_factory=list)
     buffers: dict[str, BufferLayout] = field(default_factory=dict)
@@ -134,9 +138,11 @@ def current_trace() -> Trace:
         raise RuntimeError("this works only inside a program that `build` is tracing") from None
 
 
-def record(program: Callable[[], object], idle_vector_unit: bool = False) -> Trace:
+def record(
+    program: Callable[[], object], idle_vector_unit: bool = False, firmware: bool = False
+) -> Trace:
     """Run `program` once, and return what it did."""
-    trace = Trace(idle_vector_unit)
+    trace = Trace(idle_vector_unit, firmware)
     token = _current.set(trace)
     try:
         program()

@@ -16,8 +16,25 @@ from stillair.kernel import (
     shared_input,
     shared_output,
 )
+from stillair.model.dynamics import State
 from stillair.model.paths import Reference
 from stillair.model.sensors import Measurement
+
+
+def step_program(controller: ReadyController) -> None:
+    """Trace one guarded step: the program behind both `Pilot` and exported firmware."""
+    law, rows = controller.law, len(controller.lookahead)
+    settings = parameters("controller", controller.parameters)
+    measurement = Measurement(
+        shared_input("state", State(), 1, double=True).load(),
+        shared_input("accel", np.zeros(3), 1, double=True).load(),
+    )
+    table = shared_input("reference", Reference(), rows, double=True)
+    reference = tuple(table.load(row) for row in range(rows))
+    memory = lane_output("memory", blank_memory(law, settings, rows))
+    outputs, following = guarded_step(law, settings, memory.load(), measurement, reference)
+    memory.store(following)
+    shared_output("outputs", outputs, 1, double=True).store(outputs)
 
 
 class Pilot:
@@ -28,26 +45,18 @@ class Pilot:
         self.rate = controller.rate  # Hz
         self.lookahead = controller.lookahead  # s from now
         # The kernel reads and writes float64, so that a step needs no conversion in NumPy.
-        measurement, self._reference = np.zeros(16), np.zeros((len(self.lookahead), 10))
-        self._state, self._accel = measurement[:13], measurement[13:]
-        self._call = Call(build(self._program, controller.structure, target)).set(
-            controller=controller.parameters, measurement=measurement, reference=self._reference
-        )
+        self._state, self._accel = np.zeros(13), np.zeros(3)
+        self._reference = np.zeros((len(self.lookahead), 10))
+        self._call = Call(build(self._program, controller.structure, target))
+        self._call.set(state=self._state, accel=self._accel, reference=self._reference)
+        self._call.set(controller=controller.parameters)
         self._run = self._call.set(**controller.host_functions()).run_unchecked
         self._outputs = self._call.arrays["outputs"][0]
         self._thrust = self._outputs[: len(controller.vehicle.rotor)]
         self.reset()
 
     def _program(self) -> None:
-        law, rows = self.controller.law, len(self.lookahead)
-        settings = parameters("controller", self.controller.parameters)
-        measurement = shared_input("measurement", Measurement(), 1, double=True).load()
-        table = shared_input("reference", Reference(), rows, double=True)
-        reference = tuple(table.load(row) for row in range(rows))
-        memory = lane_output("memory", blank_memory(law, settings, rows))
-        outputs, following = guarded_step(law, settings, memory.load(), measurement, reference)
-        memory.store(following)
-        shared_output("outputs", outputs, 1, double=True).store(outputs)
+        step_program(self.controller)
 
     def reset(self) -> None:
         """Forget the flight so far. The next step starts from its own inputs."""
