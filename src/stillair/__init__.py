@@ -9,6 +9,7 @@ from stillair.base.version import VERSION as __version__
 if TYPE_CHECKING:
     from stillair.api import (
         compare,
+        export,
         fly,
         load_controller,
         load_vehicle,
@@ -23,6 +24,7 @@ __all__ = [
     "JobError",
     "__version__",
     "compare",
+    "export",
     "fly",
     "load_controller",
     "load_vehicle",

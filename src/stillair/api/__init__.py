@@ -1,6 +1,7 @@
 """One function for each command. They turn names into objects, and train on first use."""
 
 from stillair.api.controllers import load_controller, train
+from stillair.api.exporting import export
 from stillair.api.flying import compare, fly
 from stillair.api.reproducing import reproduce
 from stillair.api.showing import show
@@ -9,6 +10,7 @@ from stillair.model.vehicle_file import load_vehicle
 
 __all__ = [
     "compare",
+    "export",
     "fly",
     "load_controller",
     "load_vehicle",

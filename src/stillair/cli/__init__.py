@@ -8,7 +8,7 @@ import typer
 
 from stillair.base.errors import InputError, JobError
 from stillair.base.version import VERSION
-from stillair.cli import compare, fly, reproduce, show, train, tune
+from stillair.cli import compare, export, fly, reproduce, show, train, tune
 from stillair.cli.output import printable
 
 # Plain help text: formatting it with rich would double the time to show it.
@@ -19,7 +19,15 @@ app = typer.Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (fly.fly, compare.compare, train.train, tune.tune, reproduce.reproduce, show.show):
+for command in (
+    fly.fly,
+    compare.compare,
+    train.train,
+    tune.tune,
+    reproduce.reproduce,
+    export.export,
+    show.show,
+):
     app.command()(command)
 
 

@@ -55,7 +55,7 @@ def known_answers(controller: ReadyController) -> list[Answer]:
 
 
 def replay(step: Step, answers: Sequence[Answer], max_thrust: float, where: str) -> float:
-    """Return the largest difference [N] from the answers, or raise `JobError` if it is too large."""
+    """Return the largest difference [N] from the answers. Too large a one raises `JobError`."""
     largest = 0.0
     for number, answer in enumerate(answers, 1):
         thrust, status = step(answer.state, answer.accel, answer.reference)

@@ -130,7 +130,11 @@ class EmulatedController:
 
 
 def check_on_cortex(
-    controller: ReadyController, answers: Sequence[Answer], folder: Path, prefix: str, ram_bytes: int
+    controller: ReadyController,
+    answers: Sequence[Answer],
+    folder: Path,
+    prefix: str,
+    ram_bytes: int,
 ) -> CortexCheck:
     """Raise `JobError` unless the files in `folder` give the known answers there too."""
     where = "on the emulated Cortex-M4F"

@@ -24,7 +24,9 @@ class Source:
     ram_bytes: int
 
 
-def controller_source(controller: ReadyController, answers: Sequence[Answer], prefix: str) -> Source:
+def controller_source(
+    controller: ReadyController, answers: Sequence[Answer], prefix: str
+) -> Source:
     """Print the program that `Pilot` runs, with every public name starting with `prefix`."""
     firmware = emit_firmware(lambda: step_program(controller))
     weights = pack_layers(controller.parameters).astype(np.float32)

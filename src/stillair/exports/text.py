@@ -41,3 +41,9 @@ def render(template: str, **values: Any) -> str:
     """Fill in a template."""
     banner = f"{MARK} {VERSION}. The next export replaces this file."
     return _templates.get_template(template).render(banner=banner, **values)
+
+
+def templates_under(folder: str) -> dict[str, str]:
+    """List a folder's templates, by the path within it of the file that each one makes."""
+    names = (name for name in _templates.list_templates(["jinja"]) if name.startswith(f"{folder}/"))
+    return {name.removeprefix(f"{folder}/").removesuffix(".jinja"): name for name in names}

@@ -52,7 +52,9 @@ def dense(layer: Layer, inputs: ca.SX) -> ca.SX:
         raise ValueError(f"the layer takes a column of {rows - 1}, not {inputs.shape}")
     rectified = _array_under_relu(inputs) if trace.firmware else None
     source, result = rectified or trace.array_of(inputs), trace.empty_array(width)
-    trace.write(f"{'dense_of_relu' if rectified else 'dense'}({pointer.arguments()}, {source}, {result});")
+    trace.write(
+        f"{'dense_of_relu' if rectified else 'dense'}({pointer.arguments()}, {source}, {result});"
+    )
     outputs = trace.elements(result, width)
     if trace.tape is not None:
         trace.tape.append(DenseUse(pointer, inputs, source, outputs))

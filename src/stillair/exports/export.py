@@ -1,0 +1,93 @@
+"""One export: make the files, check them, and only then give them to the user."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from stillair.base.errors import InputError
+from stillair.control.ready import ReadyController
+from stillair.exports.answers import known_answers
+from stillair.exports.autopilots import Autopilot, autopilot_files
+from stillair.exports.boards import Board, check_fit
+from stillair.exports.cortex import CortexCheck, check_on_cortex, missing_tools
+from stillair.exports.folder import check_replaceable, write_folder
+from stillair.exports.guesses import GuessCheck, check_guesses
+from stillair.exports.host import HostCheck, check_on_host
+from stillair.exports.source import controller_source
+
+
+@dataclass(frozen=True)
+class Export:
+    """What was written, and the evidence for it."""
+
+    controller: ReadyController
+    autopilot: Autopilot | None
+    board: Board | None
+    folder: Path
+    files: list[str]
+    host: HostCheck
+    cortex: CortexCheck | None  # None if `missing_tools` are missing
+    missing_tools: list[str]
+    guesses: GuessCheck | None  # for an autopilot only
+
+    @property
+    def target(self) -> str:
+        """The name that `--target` takes."""
+        return self.autopilot.name if self.autopilot else "c"
+
+    @property
+    def motor_order(self) -> list[int]:
+        """The index of the vehicle's rotor at each output."""
+        vehicle = self.controller.vehicle
+        in_order = list(range(len(vehicle.rotor)))
+        return self.autopilot.motor_order(vehicle) if self.autopilot else in_order
+
+    def to_dict(self) -> dict[str, Any]:
+        """Describe it in plain values."""
+        parts = {name: getattr(self, name) for name in ("board", "host", "cortex", "guesses")}
+        return {
+            **self.controller.to_dict(),
+            "target": self.target,
+            "release": self.autopilot and self.autopilot.release,
+            "folder": str(self.folder),
+            "files": self.files,
+            "motor_order": self.motor_order,
+            **{name: part and asdict(part) for name, part in parts.items()},
+            "missing_tools": self.missing_tools,
+        }
+
+
+def export_controller(
+    controller: ReadyController,
+    folder: Path,
+    autopilot: Autopilot | None,
+    board: Board | None,
+    prefix: str,
+    threads: int | None,
+) -> Export:
+    """Write a controller's firmware. If any check fails, raise `JobError` and write nothing."""
+    if controller.host_functions():
+        raise InputError(
+            f"--controller: {controller.law.name} calls into Python at each step, so it cannot be "
+            "exported; nmpc solves the same problem as nmpc-hpipm, in C"
+        )
+    answers = known_answers(controller)
+    source = controller_source(controller, answers, prefix)
+    files = autopilot_files(autopilot, controller, source.files) if autopilot else source.files
+    check_replaceable(folder, files)
+    missing = missing_tools()
+    with TemporaryDirectory(prefix="stillair-") as place:
+        code = Path(place)
+        write_folder(code, source.files)
+        host = check_on_host(controller, answers, code, prefix)
+        cortex = None
+        if not missing:
+            cortex = check_on_cortex(controller, answers, code, prefix, source.ram_bytes)
+    if board:
+        check_fit(board, controller, source.ram_bytes, cortex)
+    guesses = check_guesses(controller, autopilot.sensors, threads) if autopilot else None
+    write_folder(folder, files)
+    return Export(
+        controller, autopilot, board, folder, sorted(files), host, cortex, missing, guesses
+    )

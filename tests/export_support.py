@@ -1,0 +1,130 @@
+"""Exported firmware, built against a stand-in for its autopilot and flown from Python."""
+
+import ctypes
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+import stillair
+from stillair.api.request import Request
+from stillair.exports.answers import known_answers
+from stillair.exports.autopilots import AUTOPILOTS, autopilot_files
+from stillair.exports.folder import write_folder
+from stillair.exports.source import controller_source
+
+STAND_INS = Path(__file__).parent / "exports" / "stand_ins"
+SHORT_HORIZON = {"stages": 6, "horizon": 0.6, "iterations": 3}
+# The strictest of the warnings that the two autopilots' builds turn into errors.
+WARNINGS = ["-Wall", "-Wextra", "-Wdouble-promotion", "-Wshadow", "-Wlogical-op", "-Werror"]
+
+
+def ready(name, vehicle="crazyflie", rate=None):
+    """A controller to export. A compensator gets small random weights instead of a training."""
+    request, vehicle = Request.of(name, None), stillair.load_vehicle(vehicle)
+    predictive = "stages" in request.draft(vehicle, rate, None).settings
+    draft = request.draft(vehicle, rate, SHORT_HORIZON if predictive else None)
+    if not predictive:
+        return request.complete(draft, 0, None)
+    random, shapes = np.random.default_rng(0), draft.law.weight_shapes(vehicle)
+    weights = {
+        key: (0.3 * random.standard_normal(shape) / np.sqrt(shape[0])).astype(np.float32)
+        for key, shape in shapes.items()
+    }
+    return replace(draft, weights=weights)
+
+
+def run(*command, folder):
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr[-3000:]
+
+
+class Firmware:
+    """An autopilot's export, compiled with the stand-in behind each header that it includes."""
+
+    def __init__(self, target, controller, folder):
+        code = controller_source(controller, known_answers(controller), "stillair").files
+        write_folder(folder, autopilot_files(AUTOPILOTS[target], controller, code))
+        self.vehicle, self.folder = controller.vehicle, folder / AUTOPILOTS[target].code_folder
+        (self.glue,) = self.folder.glob("stillair_[am]*.c*")
+        for header in re.findall(
+            r'#include [<"](?!stillair|math|string)(.*).', self.glue.read_text()
+        ):
+            (self.folder / header).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / header).write_text(f'#include "{target}.h"\n')
+        self._gcc("-c", *WARNINGS, "-Wbad-function-cast", "stillair.c", "stillair_bridge.c")
+        self._gcc("-c", STAND_INS / (target + self.glue.suffix), "-o", "autopilot.o")
+        self.library, self._copies = self.link("intact"), 0
+
+    def _gcc(self, *arguments):
+        run("g++" if "-shared" in arguments else "gcc", "-fPIC", "-fno-gnu-unique", "-I.",
+            f"-I{STAND_INS}", *arguments, folder=self.folder)  # fmt: skip
+
+    def link(self, name, right="", wrong=""):
+        """Build the firmware, with one piece of the glue's text replaced."""
+        text, source = self.glue.read_text(), self.folder / (name + self.glue.suffix)
+        assert right in text
+        source.write_text(text.replace(right, wrong, 1))
+        self._gcc("-c", *WARNINGS, source, "-o", "glue.o")
+        objects = ["glue.o", "autopilot.o", "stillair.o", "stillair_bridge.o"]
+        self._gcc("-shared", "-Wl,-Bsymbolic", *objects, "-o", f"{name}.so")
+        return self.folder / f"{name}.so"
+
+    def power_on(self, library=None):
+        """Load a copy of its own, whose static variables start afresh."""
+        self._copies += 1
+        copy = shutil.copy(library or self.library, self.folder / f"copy{self._copies}.so")
+        return Drone(ctypes.CDLL(str(copy)), self.vehicle)
+
+
+class Drone:
+    """The stand-in's variables by name, in the autopilot's own frames and units."""
+
+    def __init__(self, library, vehicle):
+        self.library, self.vehicle = library, vehicle
+        side = vehicle.arm / np.sqrt(2)
+        self.set(
+            airframe=[vehicle.mass, *vehicle.inertia, side, vehicle.torque_ratio, vehicle.motor_lag]
+        )
+
+    def _array(self, name, size):
+        return (ctypes.c_float * size).in_dll(self.library, name)
+
+    def set(self, **values):
+        for name, value in values.items():
+            self._array(name, np.size(value))[:] = np.ravel(value).tolist()
+        return self
+
+    def get(self, name, size=1):
+        return np.array(self._array(name, size), float).squeeze()
+
+    def face(self, yaw):
+        return self.set(attitude=[np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)])
+
+    def fly(self, seconds):
+        """Return a record with a row for every 10 ms. Angles are yaw, pitch and roll."""
+        sizes = {"position": 3, "attitude": 4, "commands": 4, "builtin_flies": 1}
+        rows = {name: [] for name in sizes}
+        for _ in range(round(100 * seconds)):
+            for _ in range(10):
+                self.library.tick()
+            for name, size in sizes.items():
+                rows[name].append(self.get(name, size))
+        record = {name: np.array(values) for name, values in rows.items()}
+        turns = Rotation.from_quat(record["attitude"], scalar_first=True)
+        return record | {"angles": turns.as_euler("ZYX")}
+
+
+def farthest(record, place):
+    return np.linalg.norm(record["position"] - place, axis=1).max()
+
+
+def assert_no_kick(drone, **jump):
+    """An estimator's jump leaves the motors calm, where the same error would saturate them."""
+    before = drone.fly(0.5)["commands"].mean(axis=0)
+    after = drone.set(**jump).fly(0.1)["commands"]
+    assert np.abs(after - before).max() < 0.15 * before.mean()

@@ -1,0 +1,54 @@
+/* Stands in for every header of the Crazyflie firmware that the app includes. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#define CONFIG_ENABLE_THRUST_BAT_COMPENSATED
+#define THRUST_MIN 0.012817578f
+#define THRUST_MAX 0.12f
+#define STABILIZER_NR_OF_MOTORS 4
+#define DEBUG_PRINT(...) ((void)0)
+#define LOG_GROUP_START(name)
+#define LOG_ADD(type, name, address) const uint8_t *logged_##name = address;
+#define LOG_GROUP_STOP(name)
+
+typedef uint32_t stabilizerStep_t;
+typedef struct { float x, y, z; } vector_t;
+typedef struct { float x, y, z, w; } quaternion_t;
+typedef struct { float roll, pitch, yaw; } attitude_t;
+typedef enum { modeDisable, modeAbs, modeVelocity } stab_mode_t;
+typedef struct { stab_mode_t x, y, z, yaw, quat; } setpoint_mode_t;
+typedef struct { vector_t acc, gyro; } sensorData_t;
+typedef struct { quaternion_t attitudeQuaternion; vector_t position, velocity; } state_t;
+typedef struct {
+  uint32_t timestamp;
+  attitude_t attitude, attitudeRate;
+  quaternion_t attitudeQuaternion;
+  float thrust;
+  vector_t position, velocity, acceleration;
+  bool velocity_body;
+  setpoint_mode_t mode;
+} setpoint_t;
+typedef struct {
+  float normalizedForces[4];
+  enum { controlModeLegacy, controlModeForceTorque, controlModeForce } controlMode;
+} control_t;
+
+enum { StateEstimatorTypeComplementary = 1, StateEstimatorTypeKalman };
+int stateEstimatorGetType(void);
+bool supervisorIsFlying(void);
+void controllerPidInit(void);
+bool controllerPidTest(void);
+void controllerPid(control_t *, const setpoint_t *, const sensorData_t *, const state_t *, uint32_t);
+void controllerOutOfTreeInit(void);
+bool controllerOutOfTreeTest(void);
+void controllerOutOfTree(control_t *, const setpoint_t *, const sensorData_t *, const state_t *, uint32_t);
+void appMain(void);
+
+typedef void *TaskHandle_t;
+#define pdTRUE 1
+#define portMAX_DELAY 0xffffffffu
+TaskHandle_t xTaskGetCurrentTaskHandle(void);
+uint32_t xTaskGetTickCount(void);
+void ulTaskNotifyTake(int clear, uint32_t ticks);
+void xTaskNotifyGive(TaskHandle_t task);

@@ -1,0 +1,159 @@
+import numpy as np
+import pytest
+from export_support import Firmware, assert_no_kick, farthest, ready
+
+import stillair
+
+POSITION_MODE, HOLD, EXTERNAL_MODE = 2, 4, 23
+SPOT = np.array([4.0, -2.0, -3.0])
+EAST, UNSET = np.pi / 2, [np.nan] * 3
+CURVE = (0.1, 2.0, 6.45)
+
+
+@pytest.fixture(scope="module")
+def firmware(tmp_path_factory):
+    """An x500 with a curved motor, whose file lists the rotors in another order than PX4's."""
+    x500 = stillair.load_vehicle("x500").to_dict()
+    changes = {"rotor": x500["rotor"][1:] + x500["rotor"][:1], "thrust_curve": CURVE}
+    controller = ready("dcrl", x500 | changes | {"min_thrust": CURVE[0], "source": {}})
+    return Firmware("px4", controller, tmp_path_factory.mktemp("px4"))
+
+
+def booted(firmware, library=None):
+    drone = firmware.power_on(library).set(thrust_curve=CURVE, model_factor=0.3)
+    assert drone.library.boot()
+    drone.fly(0.4)
+    assert drone.get("registered")
+    return drone
+
+
+def hovering(firmware, library=None, yaw=EAST, **world):
+    """PX4 flies, until the pilot selects the mode."""
+    drone = booted(firmware, library).face(yaw).set(position=SPOT, armed=1, **world)
+    record = drone.fly(1.1)
+    assert record["builtin_flies"].all() and not record["commands"].any()
+    drone.set(nav_state=EXTERNAL_MODE, sends_goal=0).fly(0.01)
+    return drone
+
+
+def flies_a_leg(drone):
+    goal = SPOT + np.array([1.5, 0.8, -1])
+    record = drone.set(sends_goal=1, goal=goal, goal_yaw=[0.5, 0]).fly(5)
+    arrived = np.linalg.norm(record["position"][-1] - goal) < 0.03
+    calm = np.abs(record["angles"][:, 1:]).max() < 0.6 and not record["builtin_flies"].any()
+    return arrived and calm and abs(record["angles"][-1, 0] - 0.5) < 0.05
+
+
+def test_it_idles_on_the_ground_then_takes_off_and_lands(firmware):
+    drone = booted(firmware).face(EAST)
+    assert not drone.set(nav_state=EXTERNAL_MODE).fly(0.5)["commands"].any()
+    waiting = drone.set(armed=1).fly(3)["commands"][1:]
+    assert 0 < waiting.min() <= waiting.max() < 0.11 and drone.get("collective") < 0.01
+    climb = drone.set(sends_goal=1, goal=[0, 0, -2], goal_yaw=[EAST, 0]).fly(5)
+    assert climb["position"][-1] == pytest.approx([0, 0, -2], abs=0.02)
+    assert climb["position"][:, 2].min() > -2.15 and climb["commands"].all()
+    assert drone.get("collective") > 0.4  # The land detector must see it flying.
+    landing = drone.set(goal=[0, 0, np.nan], goal_velocity=[0, 0, 0.7]).fly(5)
+    assert landing["position"][-1, 2] >= 0 and landing["commands"].all()
+    assert drone.get("collective") < 0.01
+
+
+@pytest.mark.parametrize("yaw", [0, EAST, -2.5])
+def test_a_hand_over_in_wind_holds_position_and_ignores_the_last_modes_setpoint(firmware, yaw):
+    drone = hovering(firmware, yaw=yaw, push=[1, -1, 0], sends_goal=1, goal=[9, 9, -9])
+    record = drone.fly(4)
+    assert not record["builtin_flies"].any() and farthest(record, SPOT) < 0.1
+    assert np.abs(record["angles"][:, 0] - yaw).max() < 0.05
+    assert drone.set(nav_state=POSITION_MODE).fly(0.05)["builtin_flies"].all()
+    assert not drone.get("commands", 4).any()
+
+
+@pytest.mark.parametrize("factor", [0, 0.3, 1])
+def test_the_first_command_is_the_hover_thrust_at_any_thr_mdl_fac(firmware, factor):
+    drone = hovering(firmware, model_factor=factor)
+    assert drone.get("commands", 4) == pytest.approx(drone.vehicle.hover_thrust, rel=0.01)
+
+
+def test_it_follows_setpoints_and_holds_when_they_stop(firmware):
+    drone = hovering(firmware, has_sticks=1, sticks=[0, 0, 0, -1])
+    assert flies_a_leg(drone)
+    start = drone.get("position", 3)
+    moved = drone.set(goal=UNSET, goal_velocity=[1, -0.5, 0], goal_yaw=[np.nan, 0.2]).fly(3)
+    assert moved["position"][-1] - start == pytest.approx([3, -1.5, 0], abs=0.05)
+    assert moved["angles"][-1, 0] == pytest.approx(1.1, abs=0.05)
+    stopped = drone.set(sends_goal=0).fly(4)["position"]  # The throttle is still at the bottom.
+    assert stopped[-1] - start == pytest.approx([3.5, -1.75, 0], abs=0.1)
+
+
+def test_sticks_steer_it_from_its_heading(firmware):
+    drone = hovering(firmware, has_sticks=1)
+    drone.fly(0.1)
+    moved = drone.set(sticks=[0.55, 1, 0, 0.55]).fly(4)["position"][-1] - SPOT
+    assert moved == pytest.approx([-4, 8, -2], abs=0.3)  # Facing east, right is south.
+    assert drone.set(sticks=[0, 0, 1, 0]).fly(1)["angles"][-1, 0] > EAST + 0.5
+
+
+def test_no_running_motor_stops_in_a_hard_recovery(firmware):
+    drone = hovering(firmware)
+    record = drone.set(rates=[12, 0, 0], position=SPOT).fly(4)
+    assert 0 < record["commands"].min() < 0.11
+    assert record["position"][-1] == pytest.approx(SPOT, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("= STILLAIR_ROTOR_OF_MOTOR", "= {0, 3, 1, 2}"),
+        ("result[2] = -forward_right_down", "result[2] = forward_right_down"),
+        ("q[1] - q[2]", "q[2] - q[1]"),
+        ("M_PI_2_F - setpoint", "M_PI_2_F + setpoint"),
+    ],
+)
+def test_swapped_motors_or_a_wrong_sign_would_show(firmware, right, wrong):
+    assert not flies_a_leg(hovering(firmware, firmware.link("wrong", right, wrong)))
+
+
+@pytest.mark.parametrize(
+    "jump",
+    [
+        {"position_error": [8, -5, 3]},
+        {"position_error": [0.05, 0.05, 0.03]},
+        {"velocity_error": [0.5, 0, 0]},
+        {"heading_error": 1},
+    ],
+)
+def test_an_estimator_reset_gives_no_kick(firmware, jump):
+    drone = hovering(firmware, push=[1, 0, 0])
+    drone.fly(3)
+    assert_no_kick(drone, resets=1, **jump)
+    if "position_error" in jump:
+        assert farthest(drone.fly(2), SPOT) < 0.01
+
+
+@pytest.mark.parametrize("refuses_hold", [0, 1])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        *({"silent": np.eye(4)[topic]} for topic in range(4)),
+        {"position_invalid": 1},
+        {"position_error": [0, np.nan, 0]},
+        {"gyro_error": np.nan},
+        {"accel_error": np.inf},
+    ],
+)
+def test_stale_or_bad_data_hands_back_with_the_motors_running(firmware, fault, refuses_hold):
+    drone = hovering(firmware, refuses_hold=refuses_hold)
+    drone.fly(0.5)
+    record = drone.set(**fault).fly(0.45 if refuses_hold else 0.15)
+    assert drone.get("nav_state") == (POSITION_MODE if refuses_hold else HOLD)
+    assert (record["commands"].all(axis=1) | (record["builtin_flies"] == 1)).all()
+    assert farthest(record, SPOT) < 0.02
+
+
+def test_it_stops_only_when_disarmed(firmware):
+    drone = hovering(firmware)
+    assert not drone.library.stop()
+    drone.set(armed=0).fly(0.05)
+    assert drone.library.stop()
+    drone.fly(0.05)
+    assert not drone.get("registered")
