@@ -32,7 +32,7 @@ def ready(name, vehicle="crazyflie", rate=None):
         return request.complete(draft, 0, None)
     random, shapes = np.random.default_rng(0), draft.law.weight_shapes(vehicle)
     weights = {
-        key: (0.3 * random.standard_normal(shape) / np.sqrt(shape[0])).astype(np.float32)
+        key: (0.1 * random.standard_normal(shape) / np.sqrt(shape[0])).astype(np.float32)
         for key, shape in shapes.items()
     }
     return replace(draft, weights=weights)

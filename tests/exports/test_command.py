@@ -39,7 +39,7 @@ def test_a_stated_uncertainty_counts_even_for_a_measured_number():
     ("changes", "advice"),
     [
         ({"motor_lag": 0.02, "uncertainty": {"motor_lag": 0.2}}, "Measure motor_lag,"),
-        ({"max_thrust": 4.0, "source": {"max_thrust": "assumed"}}, "Measure max_thrust,"),
+        ({"max_thrust": 4.4, "source": {"max_thrust": "assumed"}}, "Measure max_thrust,"),
         ({"max_thrust": 3.4}, "battery sags by 20%"),
     ],
 )

@@ -63,7 +63,7 @@ def test_it_has_no_mutable_globals_and_needs_only_the_maths_library(tmp_path):
     run("gcc", *STRICT, "-O2", "-fno-stack-protector", "-c", "stillair.c", folder=tmp_path)
     symbols = subprocess.check_output(["nm", tmp_path / "stillair.o"], text=True)
     assert not re.findall(r" [bBdDC] ", symbols)
-    assert set(re.findall(r" U (\w+)", symbols)) <= {"sqrtf", "memset", "memcpy"}
+    assert set(re.findall(r" U (\w+)", symbols)) <= {"sqrtf"}
     with pytest.raises(AssertionError, match="checks for NaN"):
         run("gcc", "-ffast-math", "-c", "stillair.c", folder=tmp_path)
 
