@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 
 import pytest
@@ -5,11 +6,20 @@ import pytest
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Start from nothing, and never touch the user's cache."""
+    """Start from nothing, and never touch the user's cache. The test processes share this one."""
     with pytest.MonkeyPatch.context() as patch:
-        folder = tmp_path_factory.mktemp("cache")
+        base = tmp_path_factory.getbasetemp()
+        folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
         patch.setenv("STILLAIR_CACHE", str(folder))
-        yield folder
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path_factory, monkeypatch):
+    """A cache that no other test writes to."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("STILLAIR_CACHE", str(folder))
+    return folder
 
 
 @pytest.fixture

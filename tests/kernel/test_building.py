@@ -55,9 +55,9 @@ def test_a_broken_compiler_is_named(compiler, monkeypatch):
 @pytest.mark.parametrize("pattern", ["*.manifest", "*" + building.LIBRARY_SUFFIX])
 @pytest.mark.parametrize("damage", ["empty", "cut", "flip", "delete"])
 def test_a_sound_build_is_not_traced_again_and_a_damaged_one_is_rebuilt(
-    pattern, damage, private_cache, monkeypatch
+    pattern, damage, empty_cache, monkeypatch
 ):
-    traces, folder = [], private_cache / "kernels"
+    traces, folder = [], empty_cache / "kernels"
 
     def program():
         traces.append(1)
@@ -67,10 +67,9 @@ def test_a_sound_build_is_not_traced_again_and_a_damaged_one_is_rebuilt(
         monkeypatch.setattr(building, "_loaded", {})
         return k.Call(k.build(program, (pattern, damage))).run().get("y").item()
 
-    before = set(folder.glob(pattern))
     first = fresh_result()
     assert (fresh_result(), len(traces)) == (first, 1)
-    (path,) = set(folder.glob(pattern)) - before
+    (path,) = folder.glob(pattern)
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 1
     path.unlink()  # A new file, since writing into a loaded library would crash this process.

@@ -38,14 +38,13 @@ def test_a_seed_fixes_the_weights_whatever_the_threads(monkeypatch):
 
 
 def test_a_policy_that_fails_its_check_is_neither_saved_nor_cached(
-    monkeypatch, tmp_path, private_cache
+    monkeypatch, tmp_path, empty_cache
 ):
     monkeypatch.setattr(backprop, "ROUNDS", 5)
-    before = set(private_cache.glob("policies/*"))
     with pytest.raises(stillair.JobError, match="failed its check"):
         stillair.train("dcrl", seed=99, out=tmp_path / "bad.safetensors")
     assert not list(tmp_path.iterdir())
-    assert set(private_cache.glob("policies/*")) == before
+    assert not list(empty_cache.glob("policies/*"))
 
 
 def test_the_cache_goes_by_numbers_and_survives_damage(monkeypatch, tmp_path):
