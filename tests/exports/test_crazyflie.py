@@ -118,6 +118,7 @@ def test_a_fault_leaves_the_pid_flying_until_the_motors_stop(firmware, fault):
     drone = hovering(firmware)
     drone.fly(1)
     record = drone.set(**fault).fly(0.15)
+    assert drone.get("pid_resets") == 1
     assert record["builtin_flies"][-1] and farthest(record, SPOT) < 0.01
     assert (record["commands"].all(axis=1) | (record["builtin_flies"] == 1)).all()
     drone.set(**{name: np.zeros_like(value) for name, value in fault.items()})
@@ -174,3 +175,20 @@ def test_the_accelerometers_filter_is_not_taken_for_a_disturbance(firmware):
         return abs(observed_lift(drone))
 
     assert phantom_force("") < 0.6 * phantom_force("#undef ACCEL_CUTOFF\n#define ACCEL_CUTOFF 0")
+
+
+def test_a_spell_on_the_pid_does_not_make_a_landed_vehicle_airborne(firmware):
+    drone = booted(firmware)
+    drone.fly(0.1)
+    drone.set(modes=[ABSOLUTE] * 4, goal=[0.5, 0, 0]).fly(1)
+    drone.set(modes=[OFF, OFF, ABSOLUTE, VELOCITY]).fly(0.1)
+    assert drone.set(modes=[ABSOLUTE] * 4).fly(2)["commands"].max() < 0.015
+
+
+def test_the_short_nmpc_takes_off_and_takes_over(tmp_path):
+    firmware = Firmware("crazyflie", ready("nmpc", rate=100), tmp_path)
+    drone = booted(firmware)
+    drone.fly(0.1)
+    climb = drone.set(modes=[ABSOLUTE] * 4, goal=[0.3, 0, 1]).fly(5)
+    assert climb["position"][-1] == pytest.approx([0.3, 0, 1], abs=0.03)
+    assert farthest(hovering(firmware).fly(3), SPOT) < 0.1

@@ -79,7 +79,8 @@ def test_it_follows_setpoints_and_holds_when_they_stop(firmware):
     assert flies_a_leg(drone)
     start = drone.get("position", 3)
     moved = drone.set(goal=UNSET, goal_velocity=[1, -0.5, 0], goal_yaw=[np.nan, 0.2]).fly(3)
-    assert moved["position"][-1] - start == pytest.approx([3, -1.5, 0], abs=0.05)
+    # Taking up a velocity at 4 m/s^2 loses v^2 / 8, and stopping wins it back.
+    assert moved["position"][-1] - start == pytest.approx([2.875, -1.47, 0], abs=0.05)
     assert moved["angles"][-1, 0] == pytest.approx(1.1, abs=0.05)
     stopped = drone.set(sends_goal=0).fly(4)["position"]  # The throttle is still at the bottom.
     assert stopped[-1] - start == pytest.approx([3.5, -1.75, 0], abs=0.1)
@@ -89,7 +90,9 @@ def test_sticks_steer_it_from_its_heading(firmware):
     drone = hovering(firmware, has_sticks=1)
     drone.fly(0.1)
     moved = drone.set(sticks=[0.55, 1, 0, 0.55]).fly(4)["position"][-1] - SPOT
-    assert moved == pytest.approx([-4, 8, -2], abs=0.3)  # Facing east, right is south.
+    expected = np.array([-3.875, 7.5, -2])  # Facing east, right is south.
+    assert np.linalg.norm(moved) == pytest.approx(np.linalg.norm(expected), abs=0.1)
+    assert np.linalg.norm(moved - expected) < 0.06 * np.linalg.norm(expected)
     assert drone.set(sticks=[0, 0, 1, 0]).fly(1)["angles"][-1, 0] > EAST + 0.5
 
 
@@ -157,3 +160,31 @@ def test_it_stops_only_when_disarmed(firmware):
     assert drone.library.stop()
     drone.fly(0.05)
     assert not drone.get("registered")
+
+
+@pytest.mark.parametrize("change", [{"sends_goal": 0}, {"goal_velocity": [-6, 0, 0]}])
+def test_a_velocity_that_stops_or_reverses_does_not_throw_it_on_its_side(firmware, change):
+    drone = hovering(firmware)
+    drone.set(sends_goal=1, goal=UNSET, goal_velocity=[6, 0, 0], goal_yaw=[EAST, 0]).fly(5)
+    assert np.abs(drone.set(**change).fly(5)["angles"][:, 1:]).max() < np.radians(50)
+
+
+@pytest.mark.parametrize("announced", [0, 1])
+def test_no_fault_of_the_estimate_starts_a_landed_vehicle(firmware, announced):
+    drone = hovering(firmware)
+    drone.set(sends_goal=1, goal=[*SPOT[:2], 0.2], goal_yaw=[EAST, 0]).fly(8)
+    drone.set(velocity_error=[0, 0, 0.45], resets=announced).fly(0.02)
+    drone.set(velocity_error=[0, 0, 0], position_error=[0, 0, 0.3], resets=2 * announced)
+    assert drone.fly(2)["commands"].max() < 0.11
+    assert drone.set(goal=[*SPOT[:2], -1]).fly(4)["position"][-1, 2] < -1
+
+
+def test_a_slow_descent_on_rotors_stronger_than_described_is_no_landing(firmware):
+    drone = hovering(firmware, thrust_curve=1.8 * np.array(CURVE))
+    drone.fly(4)
+    descent = drone.set(sends_goal=1, goal=UNSET, goal_velocity=[0, 0, 0.08], goal_yaw=[EAST, 0])
+    assert descent.fly(6)["commands"].sum(axis=1).min() > 0.7 * drone.vehicle.weight
+
+
+def test_it_hands_back_if_the_gyro_is_slower_than_the_controller(firmware):
+    assert hovering(firmware, gyro_rate=50).fly(1)["builtin_flies"][-1]

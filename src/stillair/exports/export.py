@@ -86,7 +86,10 @@ def export_controller(
             cortex = check_on_cortex(controller, answers, code, prefix, source.ram_bytes)
     if board:
         check_fit(board, controller, source.ram_bytes, cortex)
-    guesses = check_guesses(controller, autopilot.sensors, threads) if autopilot else None
+    step_time = board.load(cortex.max_instructions, 1) if board and cortex else 0.0
+    guesses = (
+        check_guesses(controller, autopilot.sensors, step_time, threads) if autopilot else None
+    )
     write_folder(folder, files)
     return Export(
         controller, autopilot, board, folder, sorted(files), host, cortex, missing, guesses

@@ -94,12 +94,19 @@ def _cases(vehicle: Vehicle, guesses: list[Guess]) -> Iterator[tuple[str, Vehicl
                 yield name, replace(vehicle, **{guess.parameter: value}), 1.0
 
 
-def check_guesses(controller: ReadyController, sensors: str, threads: int | None) -> GuessCheck:
-    """Fly each end of each guess, on a full and on a tired battery. A crash raises `JobError`."""
+def check_guesses(
+    controller: ReadyController, sensors: str, step_time: float, threads: int | None
+) -> GuessCheck:
+    """Fly each end of each guess, on a full and on a tired battery. A crash raises `JobError`.
+
+    `step_time` [s] is what the board takes to compute a command, which delays it.
+    """
     errors: list[float] = []
 
     def crashes(vehicle: Vehicle, thrust_scale: float) -> bool:
-        scenario = replace(FLIGHT, sensors=sensors, thrust_scale=thrust_scale)
+        scenario = replace(
+            FLIGHT, sensors=sensors, thrust_scale=thrust_scale, delay=FLIGHT.delay + step_time
+        )
         flown = Rollout(controller, scenario, vehicle).statistics(RUNS, threads)["max_error_m"]
         errors.extend(flown.tolist())
         return bool(np.isnan(flown).any())

@@ -85,6 +85,13 @@ def export_tables(result: Export) -> list[Table]:
 def export_notes(result: Export) -> list[str]:
     """Say what has not been checked."""
     notes = ["These checks are simulations. Fly on a tether first; docs/export.md says how."]
+    if result.target == "px4":
+        notes.append(f"PX4's IMU_GYRO_RATEMAX must be at least {result.controller.rate}.")
+        if result.controller.vehicle.source["thrust_curve"] == "default":
+            notes.append(
+                "The vehicle has no thrust_curve, so set THR_MDL_FAC to make thrust linear in the "
+                "command. At its default of 0, the vehicle may drop a metre at the hand-over."
+            )
     if result.missing_tools:
         notes.append(
             "Speed, flash and stack were NOT checked. For that, install "

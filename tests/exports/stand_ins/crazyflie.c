@@ -9,7 +9,7 @@
 
 float modes[4], goal[3], goal_velocity[3], goal_yaw[2], in_body_frame[1], stick_thrust[1];
 float estimate_frozen[1], gyro_error[1], app_starved[1], without_position[1];
-float commands[4], builtin_flies[1];
+float commands[4], builtin_flies[1], pid_resets[1];
 
 static ucontext_t loop, app;
 static bool notified;
@@ -20,6 +20,7 @@ int stateEstimatorGetType(void) {
 }
 bool supervisorIsFlying(void) { return milliseconds[0] - last_thrust_time < 2000; }
 void controllerPidInit(void) {}
+void attitudeControllerResetAllPID(float roll, float pitch, float yaw) { pid_resets[0]++; }
 bool controllerPidTest(void) { return true; }
 void controllerPid(control_t *control, const setpoint_t *setpoint, const sensorData_t *sensors,
                    const state_t *state, uint32_t step) {

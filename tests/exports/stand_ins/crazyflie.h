@@ -19,7 +19,7 @@ typedef struct { float roll, pitch, yaw; } attitude_t;
 typedef enum { modeDisable, modeAbs, modeVelocity } stab_mode_t;
 typedef struct { stab_mode_t x, y, z, yaw, quat; } setpoint_mode_t;
 typedef struct { vector_t acc, gyro; } sensorData_t;
-typedef struct { quaternion_t attitudeQuaternion; vector_t position, velocity; } state_t;
+typedef struct { quaternion_t attitudeQuaternion; vector_t position, velocity; struct { float roll, pitch, yaw; } attitude; } state_t;
 typedef struct {
   uint32_t timestamp;
   attitude_t attitude, attitudeRate;
@@ -38,6 +38,7 @@ enum { StateEstimatorTypeComplementary = 1, StateEstimatorTypeKalman };
 int stateEstimatorGetType(void);
 bool supervisorIsFlying(void);
 void controllerPidInit(void);
+void attitudeControllerResetAllPID(float roll, float pitch, float yaw);
 bool controllerPidTest(void);
 void controllerPid(control_t *, const setpoint_t *, const sensorData_t *, const state_t *, uint32_t);
 void controllerOutOfTreeInit(void);

@@ -10,6 +10,7 @@ constexpr uint8_t POSITION_MODE = 2, EXTERNAL_MODE = 23;
 float thrust_curve[3], model_factor[1], armed[1], nav_state[1] = {POSITION_MODE};
 float sends_goal[1], goal[3], goal_velocity[3], goal_yaw[2], has_sticks[1], sticks[4];
 float gyro_error[1], accel_error[1], resets[1], position_invalid[1], refuses_hold[1];
+float gyro_rate[1] = {400};
 float silent[4];  // gyro, accelerometer, attitude, position
 float commands[4], builtin_flies[1], collective[1], registered[1];
 
@@ -21,6 +22,7 @@ hrt_abstime hrt_absolute_time() { return 10000000 + 1000 * (hrt_abstime)millisec
 const float *param_find(const char *name)
 {
 	static const float cutoff = 30;
+	if (!strcmp(name, "IMU_GYRO_RATEMAX")) { return gyro_rate; }
 	return !strcmp(name, "THR_MDL_FAC") ? model_factor : !strcmp(name, "IMU_ACCEL_CUTOFF") ? &cutoff : nullptr;
 }
 

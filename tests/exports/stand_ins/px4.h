@@ -22,6 +22,8 @@ hrt_abstime hrt_absolute_time();
 const float *param_find(const char *name);
 inline void param_get(const float *parameter, float *value) { *value = *parameter; }
 
+inline void param_get(const float *parameter, int32_t *value) { *value = (int32_t)*parameter; }
+
 struct Topic { const char *name; unsigned generation, size; char latest[512]; };
 Topic *topic_named(const char *name);
 #define ORB_ID(name) topic_named(#name)

@@ -112,7 +112,9 @@ def _claims(rows: list[Row], recipe: str) -> Iterator[Claim]:
         experiment: str, metric: str, low: str, high: str, factor: float = 1
     ) -> tuple[bool, str]:
         first, second = (figures[experiment, name, recipe, metric] for name in (low, high))
-        return first < factor * second, f"{metric}: {low} {first:.3g}, {high} {second:.3g}"
+        crashes = [figures.get((experiment, n, recipe, "crashes_percent"), 0) for n in (low, high)]
+        holds = first < factor * second and crashes[0] <= crashes[1]
+        return holds, f"{metric}: {low} {first:.3g}, {high} {second:.3g}"
 
     tests = {
         "Compensation cuts the indoor mean error by 75%": below(

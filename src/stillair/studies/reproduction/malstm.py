@@ -42,6 +42,8 @@ OPEN = [
     "An error is the mean absolute difference from the same NMPC's undisturbed flight, which is "
     "the paper's recorded leader. Angles are wrapped. With several seeds it is their median.",
     "Table 3 has no row for PPO or for the NMPC alone.",
+    "Training errors include each algorithm's own exploration, and PPO flies the most episodes, "
+    "so those two rankings are rough.",
     "Its vehicle has no motor lag or drag; ours has: see `stillair show vehicle quad-1kg`.",
     "Run time is that of 200 Python steps of the controller, on this machine.",
 ]
@@ -56,7 +58,7 @@ TABLE_3 = {
     "nmpc-malstm": (0.4056, 0.4006, 0.3303, 0.2892, 0.4030, 1.1201),
 }
 EPISODE_SECONDS = {"nmpc": 2.11, "nmpc-malstm": 2.29}
-NOT_COMPARABLE = "Sizes cannot be compared."
+NOT_COMPARABLE = "The paper's disturbance is unknown, so the size proves nothing."
 
 
 def _errors(trace: Columns, leader: Columns) -> np.ndarray:
