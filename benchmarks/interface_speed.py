@@ -11,7 +11,9 @@ from stillair.base.progress import note
 from stillair.control.registry import CONTROLLERS
 
 WIND = 3.6  # m/s
-README = f"compare --controllers se3,rl,dcrl --wind {WIND} --turbulence 0.2 --report page.html"
+README = (
+    f"compare --controllers se3,pid,indi,rl,dcrl --wind {WIND} --turbulence 0.2 --report page.html"
+)
 COLD = ("fly --controller se3", "train dcrl", "train dcrl --recipe paper", README)
 WARM = (
     "--help",

@@ -18,10 +18,12 @@ def json_of(*arguments):
 
 
 def test_the_readme_command_prints_a_table_and_writes_a_whole_page(tmp_path):
-    arguments = "compare --controllers se3,rl,dcrl --wind 3.6 --turbulence 0.2 --report wind.html"
+    arguments = (
+        "compare --controllers se3,pid,indi,rl,dcrl --wind 3.6 --turbulence 0.2 --report wind.html"
+    )
     result = run_command(*arguments.split(), cwd=tmp_path)
     assert result.returncode == 0, result.stderr
-    assert re.search(r"-\ndcrl +default +0/100 +0\.\d+", result.stdout)
+    assert re.search(r"\ndcrl +default +0/100 +0\.\d+", result.stdout)
     assert [path.name for path in tmp_path.iterdir()] == ["wind.html"]
     page = (tmp_path / "wind.html").read_text(encoding="utf-8")
     for heading in [
