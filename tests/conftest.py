@@ -33,5 +33,5 @@ def short_trainings(monkeypatch):
         return replace(recipes.find_recipe(*key), **sizes)
 
     monkeypatch.setattr(trainer, "find_recipe", short)
-    monkeypatch.setattr(trainer, "_check", lambda *_: {})
+    monkeypatch.setattr(trainer, "_check", lambda *given: (given[-1], {}))
     monkeypatch.setattr(training, "RECIPE_VERSION", "short")

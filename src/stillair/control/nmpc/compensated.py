@@ -54,6 +54,16 @@ def error_scales(vehicle: Vehicle, rate: int) -> np.ndarray:
     return np.array([20 * time**2, 0.1, 4 * time, 0.025 / time])
 
 
+def max_shaking(vehicle: Vehicle, rate: int) -> float:
+    """Return the lasting rate error [rad/s] that can only be an oscillation.
+
+    It is larger where an offset on the rotors spins the body up long before a command can answer.
+    """
+    spin_up = np.abs(vehicle.mixer[1]).sum() * vehicle.max_thrust / vehicle.inertia[0]
+    turn = spin_up * agility(vehicle, rate).response ** 2  # rad, from full thrust
+    return 5 * error_scales(vehicle, rate)[3] * max(1, turn**0.5)
+
+
 def action_basis(vehicle: Vehicle, rate: int) -> np.ndarray:
     """Map an action of thrust, roll, pitch and yaw to each rotor's fraction of full thrust."""
     directions = vehicle.allocation / np.abs(vehicle.allocation).max(axis=0)
@@ -111,7 +121,7 @@ class Compensated(Controller):
             (0.0,) * motors.history_length(vehicle.delay, 1 / rate),
             error_scales(vehicle, rate),
             per_rotor if self.recipe == "paper" else action_basis(vehicle, rate),
-            np.inf if self.recipe == "paper" else 5 * error_scales(vehicle, rate)[3],
+            np.inf if self.recipe == "paper" else max_shaking(vehicle, rate),
             {name: Layer(weights[name]) for name in self.weight_shapes(vehicle)},
         )
 
