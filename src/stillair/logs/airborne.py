@@ -1,0 +1,98 @@
+"""Finding the flights in a recording, and the crashes that end them."""
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from stillair.logs.flight_log import Recording, Signal, Span
+from stillair.model.vehicle import GRAVITY
+
+STEP = 0.02  # s
+LOWEST_HOVER = 0.04  # of full command; motors below it only idle
+LIFTING = 0.6  # of the usual command in flight
+SHORTEST_FLIGHT = 1.0  # s; a shorter pause in a flight is no landing either
+CLEARANCE = 0.1  # m above where it stood
+SIDEWAYS_IMPACT, UPWARD_IMPACT = 3 * GRAVITY, 15 * GRAVITY  # m/s^2 for a step; no air does that
+TUMBLE = 20.0  # rad/s
+AFTERMATH = 10.0  # s; motors that stop this soon after an impact never flew again
+LONGEST_PAUSE = 60.0  # s without samples that the search still steps through
+
+
+def runs(mask: np.ndarray) -> list[tuple[int, int]]:
+    """Return the first row of each run of true values, and the row after its last."""
+    edges = np.flatnonzero(np.diff(np.r_[False, mask, False])).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def _powered(recording: Recording, time: np.ndarray) -> np.ndarray:
+    """Tell when the motors push hard enough to fly."""
+    if "motors" not in recording.signals:
+        return np.ones(len(time), bool)
+    command = recording.signals["motors"].mean(time, STEP).mean(axis=1)
+    command = uniform_filter1d(command, round(0.5 / STEP), mode="nearest")
+    floor = 1e-6 if recording.newtons else LOWEST_HOVER
+    running = command[command > floor]
+    if not len(running) or "landed" in recording.signals:
+        return command > floor
+    usual = np.median(running[running >= np.percentile(running, 95) / 3])
+    return command > LIFTING * usual
+
+
+def _off_the_ground(position: Signal, time: np.ndarray, first: int, last: int) -> tuple[int, int]:
+    """Trim a run to where it is clear of the heights at which the motors started and stopped."""
+    height = position.at(time[first:last])[:, 2]
+    start, end = 0, len(height)
+    if first > 0:
+        start = int(np.argmax(np.r_[np.abs(height - height[0]) > CLEARANCE, True]))
+    if last < len(time):
+        end -= int(np.argmax(np.r_[np.abs(height[::-1] - height[-1]) > CLEARANCE, True]))
+    return first + start, first + end
+
+
+def _violent(signals: dict[str, Signal], time: np.ndarray) -> np.ndarray:
+    violent = np.zeros(len(time), bool)
+    if "accel" in signals:
+        x, y, z = signals["accel"].mean(time, STEP).T
+        violent |= (np.hypot(x, y) > SIDEWAYS_IMPACT) | (z < -SIDEWAYS_IMPACT) | (z > UPWARD_IMPACT)
+    if "rates" in signals:
+        violent |= np.linalg.norm(signals["rates"].mean(time, STEP), axis=1) > TUMBLE
+    return violent
+
+
+def _search(recording: Recording, time: np.ndarray) -> tuple[list[Span], list[float]]:
+    signals, shortest = recording.signals, round(SHORTEST_FLIGHT / STEP)
+    flying = _powered(recording, time)
+    if "landed" in signals:
+        flying &= signals["landed"].at(time)[:, 0] < 0.5
+    for first, last in runs(~flying):
+        flying[first:last] = first > 0 and last < len(time) and last - first < shortest
+    violent = _violent(signals, time)
+    flights: list[Span] = []
+    impacts: list[float] = []
+    for first, last in runs(flying):
+        if impacts and time[first] - impacts[-1] < AFTERMATH / 2:
+            continue
+        hits = time[first : last + 2 * shortest][violent[first : last + 2 * shortest]]
+        if "landed" not in signals and "position" in signals:
+            first, last = _off_the_ground(signals["position"], time, first, last)
+        if last - first < shortest:
+            continue
+        start, end = float(time[first]), float(time[last - 1] + STEP)
+        hits = hits[np.diff(hits, prepend=-np.inf) > SHORTEST_FLIGHT]
+        final = hits[hits > end - AFTERMATH][:1].tolist()
+        impacts += hits[hits <= end - AFTERMATH].tolist() + final
+        if min([end, *final]) - start >= SHORTEST_FLIGHT:
+            flights.append((start, min([end, *final])))
+    return flights, impacts
+
+
+def find_flights(recording: Recording) -> tuple[tuple[Span, ...], tuple[float, ...]]:
+    """Return the airborne stretches, and the times [s] of impacts."""
+    signals = recording.signals
+    clock = signals.get("motors") or signals.get("accel") or next(iter(signals.values()))
+    flights, impacts = [], []
+    for part in np.split(clock.time, np.flatnonzero(np.diff(clock.time) > LONGEST_PAUSE) + 1):
+        if part[-1] - part[0] >= SHORTEST_FLIGHT:
+            spans, hits = _search(recording, np.arange(part[0], part[-1] - STEP / 2, STEP))
+            flights += spans
+            impacts += hits
+    return tuple(flights), tuple(impacts)

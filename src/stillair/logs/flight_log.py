@@ -1,0 +1,216 @@
+"""What every reader gives: signals in our frames and units, on the log's own clock."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stillair.model.vehicle import Rotor
+
+Span = tuple[float, float]  # s
+Fields = Mapping[str, np.ndarray]  # the columns of one kind of message
+
+SIGNALS = {
+    "accel": "accelerometer",  # m/s^2, specific force, body frame
+    "rates": "body rates",  # rad/s
+    "attitude": "attitude",  # w, x, y, z; body to world
+    "position": "position",  # m, world
+    "velocity": "velocity",  # m/s, world
+    "motors": "motor commands",  # from 0 to 1, or N
+    "reference": "position setpoint",  # m, world
+    "gps_accuracy": "GPS accuracy",  # m, horizontal, as the receiver reports it
+    "landed": "landed flag",  # 1 on the ground
+}
+LONGEST_SILENCE = 60.0  # s; fewer than `STRAYS` samples beyond it are stale or corrupt
+STRAYS = 3
+MAX_VALUE = 1e9  # of any signal; more is corruption
+GAP_PERIODS = 5  # missing samples in a row that make a gap
+SHORTEST_GAP = 0.05  # s
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Rows of numbers at rising times [s]. NaN marks what the log calls invalid."""
+
+    time: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, time: np.ndarray, values: ArrayLike) -> "Signal | None":
+        """Keep the samples that are in order. Fewer than two valid ones are no signal."""
+        table = np.asarray(values, float)
+        table = table[:, np.newaxis] if table.ndim == 1 else table
+        table = np.where(np.abs(table) < MAX_VALUE, table, np.nan)
+        rows = np.flatnonzero(np.isfinite(time))
+        if len(rows) < 2:
+            return None
+        parts = np.split(rows, np.flatnonzero(np.abs(np.diff(time[rows])) > LONGEST_SILENCE) + 1)
+        rows = np.concatenate([part for part in parts if len(part) >= STRAYS] or parts)
+        rows = rows[np.unique(time[rows], return_index=True)[1]]
+        signal = cls(time[rows], table[rows])
+        return signal if signal.valid.sum() >= 2 else None
+
+    @cached_property
+    def valid(self) -> np.ndarray:
+        """Whether each sample is whole."""
+        return np.isfinite(self.values).all(axis=1)
+
+    @cached_property
+    def period(self) -> float:
+        """The usual time between samples [s]."""
+        return float(np.median(np.diff(self.time)))
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """Whether samples are missing after each sample but the last."""
+        return np.diff(self.time) > max(GAP_PERIODS * self.period, SHORTEST_GAP)
+
+    def covers(self, time: np.ndarray) -> np.ndarray:
+        """Tell which times lie between two valid samples, and in no gap."""
+        good = np.r_[False, self.valid[:-1] & self.valid[1:] & ~self.gaps, False]
+        return good[np.searchsorted(self.time, time, side="right")]
+
+    def at(self, time: np.ndarray) -> np.ndarray:
+        """Interpolate between the valid samples."""
+        known = self.time[self.valid]
+        return np.column_stack([np.interp(time, known, x) for x in self.values[self.valid].T])
+
+    def mean(self, start: np.ndarray, span: float, held: bool = False) -> np.ndarray:
+        """Average over `span` seconds from each start, so that vibration does not alias.
+
+        Samples are joined by straight lines, or else each is `held` until the next.
+        """
+        time, values = self.time[self.valid], self.values[self.valid]
+        steps = np.diff(time)[:, np.newaxis]
+        slope = np.zeros_like(values)
+        if not held:
+            slope[:-1] = np.diff(values, axis=0) / steps
+        area = np.zeros_like(values)
+        np.cumsum((values[:-1] + slope[:-1] * steps / 2) * steps, axis=0, out=area[1:])
+
+        def integral(end: np.ndarray) -> np.ndarray:
+            row = np.maximum(np.searchsorted(time, end, side="right") - 1, 0)
+            past = (end - time[row])[:, np.newaxis]
+            return area[row] + (values[row] + slope[row] * np.maximum(past, 0) / 2) * past
+
+        return (integral(start + span) - integral(start)) / span
+
+    def during(self, start: float, end: float) -> "Signal":
+        """Cut out the samples from `start` to `end` [s], with one more on each side."""
+        first, last = np.searchsorted(self.time, [start, end])
+        rows = slice(max(first - 1, 0), last + 1)
+        return Signal(self.time[rows], self.values[rows])
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What a reader found in a file. It holds no latitude or longitude."""
+
+    format: str
+    signals: dict[str, Signal]  # by the names of `SIGNALS`
+    firmware: str | None = None
+    layout: tuple[Rotor, ...] | None = None  # the rotors in the commands' order, at an arm of 1
+    arm: float | None = None  # m, as set in the autopilot
+    like: str | None = None  # the preset that writes such logs
+    newtons: bool = False  # whether the motor commands are thrusts
+    held: bool = False  # whether every motor command is there, not only samples of them
+    gains: dict[str, float] = field(default_factory=dict)  # PX4's, by parameter name
+    resets: tuple[float, ...] = ()  # s, when the estimate jumped
+    problems: tuple[str, ...] = ()  # what was dropped or doubtful, in sentences
+
+
+@dataclass(frozen=True)
+class FlightLog:
+    """A recording with its airborne stretches."""
+
+    path: Path
+    recording: Recording = field(repr=False)
+    flights: tuple[Span, ...]
+    impacts: tuple[float, ...]  # s: crashes, tumbles and hard landings
+    derived: dict[str, str]  # signals that the log lacks, and what they were worked out from
+
+    @property
+    def signals(self) -> dict[str, Signal]:
+        """The signals, by the names of `SIGNALS`."""
+        return self.recording.signals
+
+    @property
+    def duration_s(self) -> float:
+        """The time from the first sample to the last."""
+        ends = [signal.time[[0, -1]] for signal in self.signals.values()]
+        return float(np.ptp(ends))
+
+    @property
+    def airborne_s(self) -> float:
+        """The time in the air, all flights together."""
+        return float(sum(end - start for start, end in self.flights))
+
+    @property
+    def rotors(self) -> int | None:
+        """The number of rotors, if the log tells."""
+        if "motors" in self.signals:
+            return self.signals["motors"].values.shape[1]
+        return len(self.recording.layout) if self.recording.layout else None
+
+    @property
+    def notes(self) -> list[str]:
+        """What was dropped or left out."""
+        notes = list(self.recording.problems)
+        if not self.flights:
+            notes.append("The vehicle never leaves the ground in this log.")
+        if self.impacts:
+            times = ", ".join(f"{time:.1f}" for time in self.impacts)
+            notes.append(f"A crash, tumble or hard landing at {times} s is left out.")
+        return notes
+
+    def to_dict(self) -> dict[str, object]:
+        """Return what `show log --json` prints."""
+        signals = {
+            name: {
+                "rate_hz": 1 / signal.period,
+                "valid": float(signal.valid.mean()),
+                "gaps": int(signal.gaps.sum()),
+                "derived_from": self.derived.get(name),
+            }
+            for name, signal in self.signals.items()
+        }
+        return {
+            "file": self.path.name,
+            "format": self.recording.format,
+            "firmware": self.recording.firmware,
+            "duration_s": self.duration_s,
+            "airborne_s": self.airborne_s,
+            "rotors": self.rotors,
+            "flights_s": [list(span) for span in self.flights],
+            "impacts_s": list(self.impacts),
+            "signals": signals,
+            "notes": self.notes,
+        }
+
+
+def stack(fields: Fields, *names: str) -> np.ndarray | None:
+    """Put columns side by side, if all are there."""
+    if not names or any(name not in fields for name in names):
+        return None
+    return np.column_stack([fields[name] for name in names]).astype(float)
+
+
+def gather(**found: tuple[np.ndarray | None, np.ndarray | None]) -> dict[str, Signal]:
+    """Make a signal of each pair of times and values that is there."""
+    signals = {
+        name: Signal.of(time, values)
+        for name, (time, values) in found.items()
+        if time is not None and values is not None
+    }
+    return {name: signal for name, signal in signals.items() if signal}
+
+
+def cut_short(dropped: int) -> str:
+    """Say that the last bytes of a file could not be used."""
+    return (
+        f"The file is truncated: its last {dropped} bytes hold no whole message and were "
+        "dropped. What comes before them is used."
+    )

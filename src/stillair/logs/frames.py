@@ -1,0 +1,90 @@
+"""From autopilots' frames and motor orders to ours."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from stillair.model.vehicle import Rotor
+
+ENU_FROM_NED = Rotation.from_rotvec(math.pi * np.array([1, 1, 0]) / math.sqrt(2))
+FRD_FROM_FLU = Rotation.from_rotvec([math.pi, 0, 0])
+
+# Each motor's bearing in degrees clockwise from the nose, and "+" if it spins counter-clockwise.
+# ArduPilot and PX4's fixed mixers number the plus and X frames alike.
+LAYOUTS = {
+    "quad plus": "90+ 270+ 0- 180-",
+    "quad x": "45+ 225+ 315- 135-",
+    "quad h": "45- 225- 315+ 135+",
+    "quad betaflight": "135- 45+ 225+ 315-",
+    "quad betaflight reversed": "135+ 45- 225- 315+",
+    "quad dji": "45+ 315- 225+ 135-",
+    "quad clockwise": "45+ 135- 225+ 315-",
+    "hexa plus": "0- 180+ 240- 60+ 300+ 120-",
+    "hexa x": "90- 270+ 330- 150+ 30+ 210-",
+    "hexa dji": "30+ 330- 270+ 210- 150+ 90-",
+    "hexa clockwise": "30+ 90- 150+ 210- 270+ 330-",
+    "octa plus": "0- 180- 45+ 135+ 315+ 225+ 270- 90-",
+    "octa x": "22.5- 202.5- 67.5+ 157.5+ 337.5+ 247.5+ 292.5- 112.5-",
+}
+
+
+def _on_circle(motors: Iterable[tuple[float, bool]]) -> tuple[Rotor, ...]:
+    return tuple(
+        Rotor((math.cos(bearing), -math.sin(bearing), 0.0), "ccw" if ccw else "cw")
+        for bearing, ccw in motors
+    )
+
+
+def named_layout(name: str) -> tuple[Rotor, ...] | None:
+    """Return the rotors of one of `LAYOUTS`, at an arm of 1."""
+    motors = LAYOUTS.get(name, "").split()
+    return _on_circle((math.radians(float(m[:-1])), m[-1] == "+") for m in motors) or None
+
+
+def usual_layout(count: int) -> tuple[Rotor, ...]:
+    """Guess a layout: an X, or else a ring."""
+    name = {4: "quad x", 6: "hexa x", 8: "octa x"}.get(count, "")
+    return named_layout(name) or _on_circle((math.tau * i / count, i % 2 > 0) for i in range(count))
+
+
+def world_from_ned(vectors: np.ndarray | None) -> np.ndarray | None:
+    """Turn rows of north, east, down into east, north, up."""
+    return None if vectors is None else vectors[:, [1, 0, 2]] * [1, 1, -1]
+
+
+def body_from_frd(vectors: np.ndarray | None) -> np.ndarray | None:
+    """Turn rows of forward, right, down into forward, left, up."""
+    return None if vectors is None else vectors * [1, -1, -1]
+
+
+def attitude_from_ned(quaternions: np.ndarray | None) -> np.ndarray | None:
+    """Turn quaternions from forward-right-down to north-east-down into ours. Scalars are first."""
+    if quaternions is None:
+        return None
+    whole = is_rotation(quaternions)
+    turned = np.full_like(quaternions, np.nan)
+    if whole.any():
+        turns = ENU_FROM_NED * as_rotation(quaternions[whole]) * FRD_FROM_FLU
+        turned[whole] = turns.as_quat(scalar_first=True)
+    return turned
+
+
+def from_euler(angles: np.ndarray | None) -> np.ndarray | None:
+    """Turn rows of roll, pitch and yaw [rad] into quaternions, in the frames that they are in."""
+    if angles is None or not len(angles):
+        return None
+    whole = np.isfinite(angles).all(axis=1, keepdims=True)
+    turns = Rotation.from_euler("xyz", np.where(whole, angles, 0))
+    return np.where(whole, turns.as_quat(scalar_first=True), np.nan)
+
+
+def is_rotation(quaternions: np.ndarray) -> np.ndarray:
+    """Tell which quaternions have about unit length."""
+    return np.abs(np.linalg.norm(quaternions, axis=1) - 1) < 0.1
+
+
+def as_rotation(quaternions: np.ndarray) -> Rotation:
+    """Wrap rows of w, x, y, z."""
+    return Rotation.from_quat(quaternions, scalar_first=True)
