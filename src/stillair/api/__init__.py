@@ -3,6 +3,7 @@
 from stillair.api.controllers import load_controller, train
 from stillair.api.exporting import export
 from stillair.api.flying import compare, fly
+from stillair.api.logs import identify, observe
 from stillair.api.reproducing import reproduce
 from stillair.api.showing import show
 from stillair.api.tuning import tune
@@ -12,8 +13,10 @@ __all__ = [
     "compare",
     "export",
     "fly",
+    "identify",
     "load_controller",
     "load_vehicle",
+    "observe",
     "reproduce",
     "show",
     "train",

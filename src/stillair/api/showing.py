@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from stillair.api.controllers import VehicleLike, for_own_vehicle
+from stillair.api.logs import Columns
 from stillair.api.request import Options, Request
 from stillair.base.errors import InputError, suggest
 from stillair.base.files import FileName, as_path, name_or_file
@@ -13,12 +14,13 @@ from stillair.model.vehicle import Vehicle
 from stillair.model.vehicle_file import DEFAULT_VEHICLE, load_vehicle
 from stillair.sim.scenario import Scenario
 
-# These two are imported late, because the other commands start sooner without SciPy and polars.
+# These are imported late, because the other commands start sooner without SciPy and polars.
 if TYPE_CHECKING:
+    from stillair.logs.flight_log import FlightLog
     from stillair.model.imported.wind_file import RecordedWind
     from stillair.sim.planned_path import PlannedPath
 
-KINDS = ("vehicle", "controller", "path", "wind")
+KINDS = ("vehicle", "controller", "path", "wind", "log")
 
 
 def _path(
@@ -46,10 +48,11 @@ def show(
     rate: int | None = None,
     speed: float | None = None,
     time_scale: float | None = None,
-) -> "Vehicle | ReadyController | PlannedPath | RecordedWind":
-    """Return the "vehicle", "controller", "path" or "wind" of that name or file, as it is used.
+    columns: Columns = None,
+) -> "Vehicle | ReadyController | PlannedPath | RecordedWind | FlightLog":
+    """Return the "vehicle", "controller", "path", "wind" or "log" of that name or file, as used.
 
-    A path is timed for `vehicle`, and checked against it.
+    A path is timed for `vehicle`, and checked against it. `columns` maps those of a CSV log.
     """
     match str(kind).lower():
         case "vehicle":
@@ -63,4 +66,8 @@ def show(
             from stillair.model.imported.wind_file import read_wind
 
             return read_wind(as_path(name, "wind"))
+        case "log":
+            from stillair.logs.reading import read_log
+
+            return read_log(name, columns)
     raise InputError(f"cannot show '{kind}'; {suggest(str(kind), KINDS)}")

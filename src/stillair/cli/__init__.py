@@ -8,7 +8,7 @@ import typer
 
 from stillair.base.errors import InputError, JobError
 from stillair.base.version import VERSION
-from stillair.cli import compare, export, fly, reproduce, show, train, tune
+from stillair.cli import compare, export, fly, logs, reproduce, show, train, tune
 from stillair.cli.output import printable
 
 # Plain help text: formatting it with rich would double the time to show it.
@@ -25,6 +25,8 @@ for command in (
     train.train,
     tune.tune,
     reproduce.reproduce,
+    logs.identify,
+    logs.observe,
     export.export,
     show.show,
 ):

@@ -7,11 +7,12 @@ from typer import Argument, Option
 
 import stillair
 from stillair.cli import options as shared
+from stillair.cli.logs import Columns, wrapped
 from stillair.cli.output import print_json, print_tables
 
 
 def show(
-    kind: Annotated[str, Argument(metavar="vehicle|controller|path|wind")],
+    kind: Annotated[str, Argument(metavar="vehicle|controller|path|wind|log")],
     name: Annotated[str, Argument(metavar="NAME|FILE")],
     json: shared.Json = False,
     vehicle: shared.Vehicle = None,
@@ -23,15 +24,24 @@ def show(
     time_scale: Annotated[
         float | None, Option(metavar="NUMBER", help="A file's path takes this many times as long.")
     ] = None,
+    columns: Columns = None,
 ) -> None:
-    """Show a vehicle or a controller in full, or how a path or wind file was read."""
+    """Show a vehicle or a controller in full, or how a path, wind or log file was read."""
     from stillair.control.ready import ReadyController
+    from stillair.logs.flight_log import FlightLog
     from stillair.model.vehicle import Vehicle
     from stillair.report import tables
     from stillair.report.file_tables import file_table
 
     shown = stillair.show(
-        kind, name, vehicle=vehicle, recipe=recipe, rate=rate, speed=speed, time_scale=time_scale
+        kind,
+        name,
+        vehicle=vehicle,
+        recipe=recipe,
+        rate=rate,
+        speed=speed,
+        time_scale=time_scale,
+        columns=columns,
     )
     if json:
         print_json(shown.to_dict())
@@ -44,6 +54,10 @@ def show(
         )
     elif isinstance(shown, ReadyController):
         print_tables(tables.controller_tables(shown))
+    elif isinstance(shown, FlightLog):
+        from stillair.report.log_tables import headline, log_tables
+
+        print_tables(log_tables(shown), headline(shown), wrapped(shown.notes))
     else:
         facts = shown.to_dict()
         print_tables([file_table(facts)], notes=[*facts["notes"], *facts.get("problems", ())])

@@ -101,7 +101,9 @@ def _events(path: Path, advance: Callable[[int], None]) -> tuple[list[Fields], l
     if left != CRC_SIZE:
         problems.append(cut_short(left))
     elif int.from_bytes(data, "little") != checksum:
-        problems.append("The file's checksum is wrong: it is truncated, or some values are corrupt.")
+        problems.append(
+            "The file's checksum is wrong: it is truncated, or some values are corrupt."
+        )
     tables = [np.frombuffer(bodies[identity], layout) for identity, layout in layouts.items()]
     events = [
         {name: table[name] for name in table.dtype.names or ()}

@@ -96,7 +96,9 @@ def read_log(name: FileName, columns: ColumnsLike = None) -> FlightLog:
         signals["attitude"] = attitude
     if not signals:
         cause = "; it is truncated" if any("truncated" in x for x in recording.problems) else ""
-        raise InputError(f"{path}: holds no flight data: no IMU, attitude, position or motors{cause}")
+        raise InputError(
+            f"{path}: holds no flight data: no IMU, attitude, position or motors{cause}"
+        )
     derived = _derive(signals)
     recording = replace(recording, signals=signals)
     log = FlightLog(path, recording, *find_flights(recording), derived)

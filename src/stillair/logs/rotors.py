@@ -22,7 +22,8 @@ SMOOTHING = 0.015  # s
 MOST_SECONDS = 120.0
 FEWEST_SECONDS = 1.0
 SETTLING = 0.3  # s that the modelled motors need after a gap
-LEAST_EXPLAINED = 0.5
+LEAST_EXPLAINED = 0.8  # of a channel's variance; a worse model would bend the fit of the others
+LEAST_HEAVE = 0.5  # the same for the thrust in a fast log, which is always fitted
 CHANNELS = {
     "heave": ("upward specific force", "m/s^2"),
     "roll": ("roll acceleration", "rad/s^2"),
@@ -156,10 +157,11 @@ def fit_rotors(log: FlightLog, guess: Vehicle, drag: Drag | None) -> Rotors:
 
     channels = list(CHANNELS) if fast and "rates" in signals else ["heave"]
     found = solve(channels, fast, True)
-    shown = [name for i, name in enumerate(channels) if found.explained(i) >= LEAST_EXPLAINED]
+    least = dict.fromkeys(channels, LEAST_EXPLAINED) | ({"heave": LEAST_HEAVE} if fast else {})
+    shown = [name for i, name in enumerate(channels) if found.explained(i) >= least[name]]
     if shown != channels:
         channels = ["heave", *(name for name in shown if name != "heave")]
-        found = solve(channels, fast and bool(shown), "heave" in shown)
+        found = solve(channels, fast and bool(shown), bool(shown))
     time = samples.time[::every]
     checks = [found.check(i, *CHANNELS[name], time) for i, name in enumerate(channels)]
     return Rotors(response, found, shown, period, float(np.percentile(flown, 99)), checks)

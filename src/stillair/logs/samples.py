@@ -46,7 +46,9 @@ def liveliest(spans: Sequence[Span], signal: Signal, seconds: float) -> list[Spa
     """Keep about that many seconds of the spans: those in which a signal varies most."""
     if sum(end - start for start, end in spans) <= seconds:
         return list(spans)
-    pieces = [(t, min(t + PIECE, end)) for start, end in spans for t in np.arange(start, end, PIECE)]
+    pieces = [
+        (t, min(t + PIECE, end)) for start, end in spans for t in np.arange(start, end, PIECE)
+    ]
     pieces.sort(key=lambda piece: -np.nan_to_num(signal.during(*piece).values).std(axis=0).sum())
     return sorted(pieces[: round(seconds / PIECE)])
 

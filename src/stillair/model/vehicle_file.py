@@ -1,4 +1,4 @@
-"""Vehicle files and presets: reading, checking, and estimating what they leave out."""
+"""Vehicle files and presets: reading, checking, writing, and estimating what they leave out."""
 
 import dataclasses
 import math
@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import tomli_w
 from pydantic import BeforeValidator, Field
 
 from stillair.base.errors import InputError, suggest
-from stillair.base.files import FileName, name_or_file
+from stillair.base.files import FileName, name_or_file, write_bytes
 from stillair.base.schema import STRICT, entry, parse, read_toml
 from stillair.model.vehicle import Rotor, Vehicle
 
@@ -25,7 +26,7 @@ AnyCase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, 
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 NotNegative = Annotated[float, Field(ge=0, le=1e6)]
 Metres = Annotated[float, Field(ge=-5, le=5)]
-Source = Annotated[Literal["measured", "given", "assumed", "estimated", "default"], AnyCase]
+Source = Annotated[Literal["measured", "log", "given", "assumed", "estimated", "default"], AnyCase]
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,12 @@ def load_vehicle(vehicle: FileName | Vehicle | Mapping[str, Any] = DEFAULT_VEHIC
     found = name_or_file(vehicle, preset_names(), "vehicle")
     path = PRESETS / f"{found}.toml" if isinstance(found, str) else found
     return parse_vehicle({"name": path.stem} | read_toml(path), found)
+
+
+def save_vehicle(vehicle: Vehicle, path: Path) -> None:
+    """Write a vehicle file that `load_vehicle` reads back as the same vehicle."""
+    keys = {key: value for key, value in vehicle.to_dict().items() if key != "arm"}
+    write_bytes(path, tomli_w.dumps(keys).encode(errors="replace"))
 
 
 def parse_vehicle(values: Mapping[str, Any], origin: object) -> Vehicle:

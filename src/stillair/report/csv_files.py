@@ -18,6 +18,11 @@ def _write(table: pl.DataFrame, path: Path) -> None:
         table.fill_nan(None).write_csv(draft)
 
 
+def write_columns(columns: Columns, path: Path) -> None:
+    """Write columns of numbers, to six decimals."""
+    _write(pl.DataFrame(columns).select(pl.all().round(6)), path)
+
+
 def write_flight(flight: Flight, path: Path) -> None:
     """Write one row for each control step."""
     _write(pl.DataFrame(flight.samples).cast({"ok": pl.Int8}), path)

@@ -1,0 +1,78 @@
+"""Why a vehicle drifted: its GPS, its motors' limits, the wind, or its controller."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from stillair.logs.flight_log import FlightLog
+
+AT_LIMIT = 0.02  # of the range of commands, from either end
+SMALL_ERROR = 0.05  # m
+LEAST_PUSH = 0.02  # of the weight
+LEAST_ALIGNMENT = 0.3  # between the error and the force: the cosine over the whole flight
+CAUSES = {
+    "gps": "GPS wander: the receiver is less sure of its position than the controller is off its "
+    "setpoint. No controller cures that; RTK or a better view of the sky does.",
+    "saturation": "motor saturation: most of the error comes while a motor is at its limit. Fly "
+    "more gently, or lighter.",
+    "wind": "outside force, such as wind: the error points the way that it pushes. A controller "
+    "that rejects disturbances will help.",
+    "controller": "the controller's tuning, or a setpoint that outruns it: the error follows "
+    "neither the outside force nor saturation.",
+    "none": "nothing: the vehicle holds its setpoint within 5 cm.",
+    "unknown": "not known: the log has no position setpoint. Fly in a position or mission mode.",
+}
+
+
+@dataclass(frozen=True)
+class Drift:
+    """The figures that bear on a drift. None is one that the log lacks."""
+
+    tracking_rmse_m: float | None  # the estimated position against the setpoint
+    saturated_share: float  # of the time, in which a motor is at a limit
+    gps_accuracy_m: float | None  # the median that the receiver reports
+    likely_cause: str  # a key of `CAUSES`
+
+
+def _where_valid(log: FlightLog, name: str, time: np.ndarray, width: int) -> np.ndarray:
+    if (signal := log.signals.get(name)) is None:
+        return np.full((len(time), width), np.nan)
+    return np.where(signal.covers(time)[:, np.newaxis], signal.at(time), np.nan)
+
+
+def explain_drift(
+    log: FlightLog, time: np.ndarray, force: np.ndarray, full: float
+) -> tuple[dict[str, np.ndarray], Drift]:
+    """Return columns over time, and the verdict. `force` is over the weight; `full` a command."""
+    offset = _where_valid(log, "position", time, 3) - _where_valid(log, "reference", time, 3)
+    error = np.linalg.norm(offset, axis=1)
+    accuracy = _where_valid(log, "gps_accuracy", time, 1)[:, 0]
+    commands = log.signals["motors"].at(time) / full
+    low, high = commands.min(axis=1), commands.max(axis=1)
+    saturated = (high > 1 - AT_LIMIT) | (low < AT_LIMIT * np.median(commands))
+    tracked = np.isfinite(error)
+    rmse = float(np.sqrt(np.mean(error[tracked] ** 2))) if tracked.sum() > 10 else None
+    gps = float(np.nanmedian(accuracy)) if np.isfinite(accuracy).any() else None
+    after_limit = maximum_filter1d(saturated, max(round(1 / np.median(np.diff(time))), 1))
+    level, push = offset[tracked, :2], force[tracked, :2]
+
+    def aligned(push: np.ndarray) -> bool:
+        return np.sum(level * push) > LEAST_ALIGNMENT * np.linalg.norm(level) * np.linalg.norm(push)
+
+    if rmse is None:
+        cause = "unknown"
+    elif gps is not None and gps > max(rmse, SMALL_ERROR):
+        cause = "gps"
+    elif rmse < SMALL_ERROR:
+        cause = "none"
+    elif np.sum(error[tracked & after_limit] ** 2) > np.sum(error[tracked] ** 2) / 2:
+        cause = "saturation"
+    elif np.hypot(*push.T).mean() > LEAST_PUSH and (aligned(push) or aligned(push - push.mean(0))):
+        cause = "wind"
+    else:
+        cause = "controller"
+    columns = {"tracking_error": error, "gps_accuracy": accuracy}
+    columns |= {"lowest_command": low, "highest_command": high}
+    known = {name: values for name, values in columns.items() if np.isfinite(values).any()}
+    return known, Drift(rmse, float(saturated.mean()), gps, cause)
