@@ -126,7 +126,7 @@ def _timing(log: FlightLog, rotors: Rotors) -> tuple[Parameters, list[str]]:
     lag = _if_shown(rotors, lambda x: x["lag"], "lag" in fit.free, _assumed(guess.motor_lag, "s"))
     if lag.source == "log":
         # Samples do not tell when, between them, a command changed.
-        timing = rotors.period * (0.05 if log.recording.held else 0.3)
+        timing = rotors.period * (0.05 if log.recording.held else 0.4)
         lag = Parameter(lag.value, math.hypot(lag.std, timing), "s", "log")
         delay = Parameter(
             max(fit.values["delay"], 0), math.hypot(fit.std("delay"), timing), "s", "log"

@@ -100,7 +100,7 @@ def _unknowns(
         # Beyond that limit, the curve would fall below its start halfway to the mean command.
         "bend": Unknown(0.4, 0.4, -0.3, 1 / (1 - response.command / 2)) if curved else Unknown(0),
         "lag": Unknown(0.04, 0.1, 0.001, 0.5) if fast else Unknown(guess.motor_lag),
-        "delay": Unknown(0.005, 0.03, -0.02, 0.2) if fast else Unknown(guess.delay),
+        "delay": Unknown(0.005, 0.01, -0.02, 0.2) if fast else Unknown(guess.delay),
         "drag": Unknown(0.2, 0.5, 0, 10) if aired else Unknown(0),
         "share": replace(SHARE, guess=0.4) if aired else Unknown(0),
     }

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from pyulog import ULog
+from simulated_logs import truth_and_estimates
+from support import run_command, strict_json
+
+import stillair
+
+
+@pytest.mark.parametrize("seed", [100, 101])
+def test_a_random_vehicle_comes_back(tmp_path, seed):
+    for name, (truth, found) in truth_and_estimates(tmp_path / "log.csv", seed).items():
+        assert found.source == "log", name
+        assert found.value == pytest.approx(truth, rel=0.1), name
+        assert abs(found.value - truth) < 3 * found.std, name
+
+
+def test_our_own_flight_gives_its_mass_drag_and_wind(tmp_path):
+    log = tmp_path / "flight.csv"
+    stillair.fly("se3", vehicle="iris", path="figure8", speed=3, size=4, wind=5, noise=1, out=log)
+    iris, found = stillair.load_vehicle("iris"), stillair.identify(log, like="iris")
+    assert found.vehicle.rotor_drag[0] / found.vehicle.mass == pytest.approx(0.37, rel=0.1)
+    assert found.parameters["wind_east"].value == pytest.approx(5, abs=0.3)
+    assert found.vehicle.mass == pytest.approx(iris.mass, rel=0.02)
+    assert found.vehicle.motor_lag == pytest.approx(iris.motor_lag, rel=0.15)
+
+
+def test_the_crazyflie_logs_give_lag_and_drag(real_data):
+    lag = stillair.identify(real_data / "crazyflie/log10", mass=0.027).parameters["motor_lag"]
+    assert (lag.source, lag.value) == ("log", pytest.approx(0.074, rel=0.1))
+    indoors = stillair.identify(real_data / "crazyflie/B3_figure8_fast_rep1.csv")
+    assert indoors.parameters["drag_per_mass"].value == pytest.approx(0.4, rel=0.1)
+    assert not indoors.drag.wind.any()
+
+
+def test_the_windy_log_gives_drag_wind_and_files(real_data, tmp_path):
+    files = [tmp_path / name for name in ("drone.toml", "pid.safetensors", "page.html")]
+    options = [
+        x for pair in zip(("--out", "--pid-out", "--report"), files, strict=True) for x in pair
+    ]
+    done = run_command("identify", real_data / "px4/quad_v1.15_windy.ulg", "--json", *options)
+    found = strict_json(done.stdout)
+    assert found["parameters"]["drag_per_mass"]["value"] == pytest.approx(0.22, rel=0.2)
+    assert found["parameters"]["motor_lag"]["source"] == "assumed"
+    east, north, _ = found["wind_m_s"]
+    assert 5 < -east < 7
+    assert abs(north) < 2
+    assert found["log"]["impacts_s"] == [pytest.approx(115.8, abs=0.2)]
+    assert stillair.load_vehicle(files[0]).uncertainty["rotor_drag"][0] > 0
+    assert not stillair.fly(files[1], wind=5).crashed
+
+
+@pytest.mark.parametrize(
+    "name", ["1.15_hover", "1.16_no_velocity", "1.13_oscillating", "1.9_can_esc"]
+)
+def test_a_hover_shows_no_drag(real_data, name):
+    found = stillair.identify(real_data / f"px4/quad_v{name}.ulg")
+    assert found.parameters["drag_per_mass"].source == "assumed"
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("px4/ground_only.ulg", "never leaves the ground"),
+        ("crazyflie/B7_oval_slow_rep1.csv", "never leaves the ground"),
+        ("px4/fixed_wing_v1.17.ulg", "fixed wing"),
+        ("ardupilot/plane_v4.6.bin", "fixed wing"),
+    ],
+)
+def test_other_logs_are_refused(real_data, name, cause):
+    with pytest.raises(stillair.InputError, match=cause):
+        stillair.identify(real_data / name)
+
+
+def test_the_observed_wind_is_the_true_one_and_flies_again(tmp_path):
+    log, table = tmp_path / "flight.csv", tmp_path / "force.csv"
+    flight = stillair.fly(
+        "se3", vehicle="iris", path="circle", wind=6, wind_from=200, gust=3, out=log
+    )
+    seen = stillair.observe(log, vehicle="iris", out=table)
+    rows = np.searchsorted(flight.samples["t"], seen.samples["log_time"])
+    for prefix, tolerance in (("wind_", 0.2), ("force_", 0.15)):
+        assert np.abs(seen.vector(prefix) - flight.vector(prefix)[rows]).mean() < tolerance
+    assert seen.drift.likely_cause == "wind"
+    again = stillair.fly("se3", wind=str(table), duration=15)
+    assert again.vector("wind_").mean(0) == pytest.approx(flight.vector("wind_").mean(0), abs=0.3)
+
+
+def test_a_report_holds_no_place(real_data, tmp_path):
+    log = real_data / "px4/quad_v1.15_windy.ulg"
+    seen = stillair.observe(log, out=tmp_path / "force.csv", report=tmp_path / "page.html")
+    assert -7 < seen.vector("wind_")[:, 0].mean() < -4
+    gps = ULog(str(log), ["vehicle_gps_position"]).data_list[0].data
+    page = (tmp_path / "page.html").read_text("utf-8").split("<body>")[1]
+    for name in ("latitude_deg", "longitude_deg"):
+        assert f"{gps[name][0]:.7f}"[:-4] not in page.split("<figure>")[0]
+    assert not any("lat" in name or "lon" in name for name in seen.samples)
