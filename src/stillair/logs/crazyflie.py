@@ -24,8 +24,10 @@ CRC_SIZE = 4
 VARIABLES: dict[str, list[tuple[list[str], float]]] = {
     "accel": [([f"acc.{a}" for a in "xyz"], GRAVITY)],
     "rates": [([f"gyro.{a}" for a in "xyz"], DEGREE)],
-    "attitude": [([f"{group}{a}" for a in "wxyz"], 1) for group in ["stateEstimate.q"]]
-    + [([f"kalman.q{i}" for i in range(4)], 1)],
+    "attitude": [
+        ([f"stateEstimate.q{a}" for a in "wxyz"], 1),
+        ([f"kalman.q{i}" for i in range(4)], 1),
+    ],
     "angles": [
         ([f"{group}.{angle}" for angle in ("roll", "pitch", "yaw")], DEGREE)
         for group in ("stateEstimate", "stabilizer")
@@ -105,7 +107,7 @@ def _events(path: Path, advance: Callable[[int], None]) -> tuple[list[Fields], l
             "The file's checksum is wrong: it is truncated, or some values are corrupt."
         )
     tables = [np.frombuffer(bodies[identity], layout) for identity, layout in layouts.items()]
-    events = [
+    events: list[Fields] = [
         {name: table[name] for name in table.dtype.names or ()}
         | {"time": table["time"] * CLOCKS[version][1]}
         for table in sorted(tables, key=len, reverse=True)

@@ -107,7 +107,7 @@ def _signals(table: TextTable, columns: ColumnMap) -> tuple[dict[str, Signal], l
         low, high = columns.motor_range
         found["motors"] = np.clip((found["motors"] - low) / (high - low), 0, 1)
     if columns.frame == "ned":
-        turns = {"attitude": frames.attitude_from_ned}
+        turns: dict[str, Any] = {"attitude": frames.attitude_from_ned}
         turns |= dict.fromkeys(("accel", "rates"), frames.body_from_frd)
         for name in found.keys() - {"motors"}:
             found[name] = turns.get(name, frames.world_from_ned)(found[name])
