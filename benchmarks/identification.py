@@ -14,7 +14,7 @@ from simulated_logs import truth_and_estimates
 def main() -> None:
     """Print a row for each parameter."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--vehicles", type=int, default=40)
+    parser.add_argument("--vehicles", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=1000)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.vehicles)

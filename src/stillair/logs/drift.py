@@ -11,6 +11,7 @@ AT_LIMIT = 0.02  # of the range of commands, from either end
 SMALL_ERROR = 0.05  # m
 LEAST_PUSH = 0.02  # of the weight
 LEAST_ALIGNMENT = 0.3  # between the error and the force: the cosine over the whole flight
+TRAILING = 0.7  # the same cosine, against the direction of travel
 CAUSES = {
     "gps": "GPS wander: the receiver is less sure of its position than the controller is off its "
     "setpoint. No controller cures that; RTK or a better view of the sky does.",
@@ -18,8 +19,8 @@ CAUSES = {
     "more gently, or lighter.",
     "wind": "outside force, such as wind: the error points the way that it pushes. A controller "
     "that rejects disturbances will help.",
-    "controller": "the controller's tuning, or a setpoint that outruns it: the error follows "
-    "neither the outside force nor saturation.",
+    "controller": "the controller's tuning, or a setpoint that outruns it: the vehicle trails "
+    "its setpoint, or the error follows neither the outside force nor saturation.",
     "none": "nothing: the vehicle holds its setpoint within 5 cm.",
     "unknown": "not known: the log has no position setpoint. Fly in a position or mission mode.",
 }
@@ -57,8 +58,10 @@ def explain_drift(
     after_limit = maximum_filter1d(saturated, max(round(1 / np.median(np.diff(time))), 1))
     level, push = offset[tracked, :2], force[tracked, :2]
 
-    def aligned(push: np.ndarray) -> bool:
-        return np.sum(level * push) > LEAST_ALIGNMENT * np.linalg.norm(level) * np.linalg.norm(push)
+    travel = np.nan_to_num(_where_valid(log, "velocity", time, 3))[tracked, :2]
+
+    def along(vectors: np.ndarray, cosine: float = LEAST_ALIGNMENT) -> bool:
+        return np.sum(level * vectors) > cosine * np.linalg.norm(level) * np.linalg.norm(vectors)
 
     if rmse is None:
         cause = "unknown"
@@ -68,7 +71,9 @@ def explain_drift(
         cause = "none"
     elif np.sum(error[tracked & after_limit] ** 2) > np.sum(error[tracked] ** 2) / 2:
         cause = "saturation"
-    elif np.hypot(*push.T).mean() > LEAST_PUSH and (aligned(push) or aligned(push - push.mean(0))):
+    elif along(-travel, TRAILING):  # Its own motion makes a drag that points backward too.
+        cause = "controller"
+    elif np.hypot(*push.T).mean() > LEAST_PUSH and (along(push) or along(push - push.mean(0))):
         cause = "wind"
     else:
         cause = "controller"

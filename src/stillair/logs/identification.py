@@ -15,7 +15,7 @@ from stillair.logs.guess import first_guess
 from stillair.logs.rotors import SLOWEST_PERIOD, Rotors, fit_rotors
 from stillair.logs.samples import require
 from stillair.model.dynamics import Airframe
-from stillair.model.vehicle import GRAVITY, Vehicle
+from stillair.model.vehicle import Vehicle
 from stillair.model.vehicle_file import MAX_THRUST_TO_WEIGHT, parse_vehicle
 
 ASSUMED_STD = 0.4  # of an assumed value
@@ -117,9 +117,7 @@ def _thrust(log: FlightLog, rotors: Rotors) -> tuple[np.ndarray, Parameters, lis
         notes.append(f"Thrust is extrapolated above a command of {rotors.highest_command:.2f}.")
     commands = np.linspace(0, 1, 1001)
     hovering = commands[np.argmax(polyval(commands, curve) >= 1)]
-    heave = rotors.checks[0]  # Its offset where the fit did not look shows what the model lacks.
-    offset = float(np.mean(heave.measured - heave.predicted)) / GRAVITY
-    command = _fitted(hovering, math.hypot(fit.std("lift"), offset) * hovering, "")
+    command = _fitted(hovering, rotors.gain_std * hovering, "")
     return curve, {"thrust_to_weight": ratio, "hover_command": command}, notes
 
 
@@ -256,7 +254,8 @@ def _vehicle(
         "uncertainty": {
             "inertia": [parameter.std for parameter in inertia],
             **{key: parameter.std for key, parameter in single.items()},
-            "max_thrust": min(thrust.std, thrust.value / 2),
+            # Training and export take this as an error of every command, not only of the highest.
+            "max_thrust": thrust.value * min(math.hypot(rotors.gain_std, METHOD_STD), 0.5),
             "rotor_drag": spreads[0].tolist(),
             "body_drag": spreads[1].tolist(),
         },

@@ -14,7 +14,7 @@ from stillair.logs.flight_log import FlightLog, Signal
 from stillair.logs.replay import predict
 from stillair.logs.samples import Samples, clear_spans, liveliest
 from stillair.model.dynamics import Airframe
-from stillair.model.vehicle import Vehicle
+from stillair.model.vehicle import GRAVITY, Vehicle
 
 SLOWEST_PERIOD = 0.025  # s between samples; slower ones hide a lag of tens of milliseconds
 STEPS = (0.005, 0.02)  # s, for fast and slow logs
@@ -88,6 +88,13 @@ class Rotors:
     period: float  # s between the samples of the motors or the IMU, whichever are slower
     highest_command: float  # that lasted long enough to count
     checks: list[Check]
+
+    @property
+    def gain_std(self) -> float:
+        """The relative deviation of the thrust at the commands that were flown."""
+        heave = self.checks[0]  # Its offset where the fit did not look shows what the model lacks.
+        offset = np.mean(heave.measured - heave.predicted) / GRAVITY
+        return float(np.hypot(self.fit.std("lift") / self.fit.values["lift"], offset))
 
 
 def _unknowns(
