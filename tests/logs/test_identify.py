@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from pyulog import ULog
 from simulated_logs import truth_and_estimates
-from stillair.logs.drift import explain_drift
-from stillair.logs.flight_log import Signal
 from support import run_command, strict_json
 
 import stillair
+from stillair.logs.drift import explain_drift
+from stillair.logs.flight_log import Signal
 
 
 @pytest.mark.parametrize("seed", [100, 101])
