@@ -17,7 +17,7 @@ from stillair.learn.outcome import Outcome
 from stillair.sim import tasks
 
 CHECK_RUNS = 256
-GAINS = (1.0, 0.75, 0.5)  # of the trained action: a gentler compensator has more margin
+GAINS = (1.0, 0.75, 0.5, 0.3)  # of the trained action: a gentler compensator has more margin
 LOST = 1.0  # m further from the path than the NMPC alone ever gets in the same run
 
 
