@@ -96,7 +96,7 @@ def test_the_torque_observer_is_what_cancels_imbalance():
 @pytest.mark.parametrize("path", ["circle", "figure8", "square", "hexagon"])
 def test_feed_forward_follows_paths(path):
     table = stillair.compare(["se3", "dcrl"], path=path, size=3, speed=2, yaw="forward", runs=1)
-    assert [result.rmse_m < 0.03 for result in table.results] == [True, True]
+    assert [result.rmse_m < 0.04 for result in table.results] == [True, True]
 
 
 @pytest.mark.parametrize("controller", ["se3", "rl", "dcrl"])

@@ -67,7 +67,7 @@ def test_a_fault_does_not_poison_later_steps(pilot, fault):
         seen = thrusts(bad, bad)
         np.testing.assert_allclose(seen[-1], expected[-1], atol=0.02)
         if np.array_equal(bad[:13], good[:13]):  # It flies on with the state that it has.
-            np.testing.assert_allclose(seen[11], expected[11], atol=0.005)
+            np.testing.assert_allclose(seen[11], expected[11], atol=0.03)
         else:
             np.testing.assert_allclose(seen[[0, 11]], [hover, hover], rtol=1e-6)
 

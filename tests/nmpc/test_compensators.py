@@ -88,7 +88,9 @@ def test_td3_cuts_the_error_under_rotor_pulses_and_forces_and_costs_nothing_undi
 
 def test_td3_does_not_chatter_and_bears_30_ms_of_extra_lag(td3):
     rough = {"rotor_pulses": 0.05, "force_pulses": 3}
-    assert np.abs(np.diff(additions(stillair.fly(td3, **rough)), axis=0)).mean() < 0.005
+    for name, size in rough.items():
+        flight = stillair.fly(td3, duration=60, **{name: size})
+        assert np.abs(np.diff(additions(flight), axis=0)).mean() < 0.005
     alone, helped = mean_errors(td3, lag_scale=2.5, noise=1, crash_distance=1, **rough)
     assert helped < alone
 

@@ -1,6 +1,7 @@
 """The command line: each command parses its options, calls the API and prints."""
 
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from stillair.base.errors import InputError, JobError
 from stillair.base.version import VERSION
 from stillair.cli import compare, export, fly, logs, reproduce, show, train, tune
 from stillair.cli.output import printable
+
+INTERRUPTED = 130  # the exit status after Ctrl-C
 
 # Plain help text: formatting it with rich would double the time to show it.
 app = typer.Typer(
@@ -54,6 +57,12 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit its encoding.
     try:
         app(prog_name="stillair")
+    except SystemExit as stop:
+        if stop.code != INTERRUPTED:
+            raise
+        # All clean-up has run. Python's own shutdown can crash while JAX is still compiling.
+        sys.stdout.flush()
+        os._exit(INTERRUPTED)
     except (InputError, JobError) as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

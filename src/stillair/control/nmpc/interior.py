@@ -15,7 +15,7 @@ from stillair.model.rotation import clip
 
 MAX_ITERATIONS = 100
 START_MARGIN = 0.15  # of an input's range: the first iterate keeps this far from the bounds
-MIN_SLACK = 1e-5  # float32 cannot steer an input closer to its bound than this
+MIN_SLACK = 3e-6  # float32 cannot steer an input closer to its bound than this
 TOLERANCE = 5e-5  # of full thrust
 BOUNDARY_FRACTION = 0.995  # of the way to a bound that one iteration may go
 
