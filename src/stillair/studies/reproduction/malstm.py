@@ -85,7 +85,7 @@ def _path_rows(path: str, entrants: Sequence[Entrant]) -> Iterator[Row]:
 
 
 def _episode_seconds(entrant: Entrant, flown: Columns) -> float:
-    """Time the controller on the states and references of a flight, and keep the best of 20."""
+    """Time the controller along a flight. Each step's best of 20 leaves out other programs."""
     pilot = Pilot(entrant.first)
     states = np.concatenate([v for name, v in flown.items() if name.startswith("state.")], axis=1)
     rows = np.column_stack([v for name, v in flown.items() if name.startswith("reference.")])
@@ -93,14 +93,14 @@ def _episode_seconds(entrant: Entrant, flown: Columns) -> float:
     inputs = [
         (states[i].astype(float), rows[i + ahead].astype(float)) for i in range(EPISODE_STEPS)
     ]
-    accel, times = np.array([0, 0, 9.81]), []
-    for _ in range(20):
+    accel, times = np.array([0, 0, 9.81]), np.empty((20, EPISODE_STEPS))
+    for repeat in times:
         pilot.reset()
-        started = time.perf_counter()
-        for state, reference in inputs:
+        for i, (state, reference) in enumerate(inputs):
+            started = time.perf_counter()
             pilot.step(state, accel, reference)
-        times.append(time.perf_counter() - started)
-    return min(times)
+            repeat[i] = time.perf_counter() - started
+    return float(times.min(axis=0).sum())
 
 
 def _cost_rows(entrants: Sequence[Entrant]) -> Iterator[Row]:
