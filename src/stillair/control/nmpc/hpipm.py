@@ -15,7 +15,7 @@ from stillair.kernel import Index, call_host, scan, scratch
 
 # With its default options HPIPM calls many correct solves a failure.
 OPTIONS = {"mode": "robust", "iter_max": 100, "res_g_max": 1e-7, "res_b_max": 1e-7}
-OPTIONS |= {"res_d_max": 1e-7, "res_m_max": 1e-10}
+OPTIONS |= {"res_d_max": 1e-7, "res_m_max": 1e-9}
 UNBOUNDED = 1e4
 
 _in_use = threading.Lock()  # CasADi's solver objects are not safe to share between threads.
