@@ -11,9 +11,7 @@ from stillair.cli.output import note_files, print_json, print_tables
 
 @shared.with_scenario_options
 def fly(
-    controller: Annotated[
-        str, Option(metavar="NAME|FILE", help="se3, rl, dcrl or a file.")
-    ] = "dcrl",
+    controller: Annotated[str, Option(metavar="NAME|FILE", help="The controller to fly.")] = "dcrl",
     out: Annotated[
         str | None, Option(metavar="FLIGHT.csv", help="Write every control step.")
     ] = None,

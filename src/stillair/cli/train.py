@@ -10,7 +10,7 @@ from stillair.cli.output import note_files, print_json, print_tables
 
 
 def train(
-    controller: Annotated[str, Argument(help="rl or dcrl; they share one policy.")],
+    controller: Annotated[str, Argument(help="A learned controller, such as dcrl.")],
     vehicle: shared.Vehicle = None,
     seed: Annotated[int, Option(metavar="N", help="Fixes the whole training.")] = 0,
     out: Annotated[
