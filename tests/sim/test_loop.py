@@ -87,6 +87,8 @@ def test_running_statistics_equal_those_of_the_trace():
     assert flight.mean_error_m == pytest.approx(distance.mean(), rel=1e-5)
     assert flight.max_error_m == pytest.approx(distance.max(), rel=1e-5)
     assert flight.thrust_change_n == pytest.approx(np.abs(np.diff(thrusts)).mean(), rel=1e-4)
+    load = np.array(thrusts)[:, 1:] / (flight.vehicle.weight / 4)
+    assert flight.energy == pytest.approx(np.mean(load**1.5), rel=1e-4)
 
 
 def test_a_flight_starts_on_its_path_and_ends_at_a_crash():

@@ -55,7 +55,9 @@ def _fly(trial: Trial, seed: int) -> tuple[np.ndarray, np.ndarray]:
     def program() -> None:
         task, parameters = kernel.parameters("trial", like)
         steps = kernel.integer("steps")
-        statistics = Statistics(steps - kernel.integer("scored"), steps, 1000.0)
+        statistics = Statistics(
+            steps - kernel.integer("scored"), steps, 1000.0, parameters.hover_thrust
+        )
         closed = tasks.closed_loop(task, controller.law, parameters, shape)
         end = closed.fly(tasks.draw_start(task.starts), steps, [statistics]).world.state
         kernel.lane_output("heading", 0.0).store(2 * ca.asin(ca.fmin(ca.fabs(end.attitude[3]), 1)))

@@ -14,12 +14,19 @@ UNFINITE = 1e30  # A sum of squares that is not below this has a NaN or an infin
 
 @dataclass(frozen=True)
 class _Running:
-    sums: ca.SX  # squared error in x, y, z; error; change of thrust; then five of an estimate
+    sums: (
+        ca.SX
+    )  # squared error in x, y, z; error; change of thrust; power; then five of an estimate
     excess: ca.SX
     max_error: ca.SX
     survived: ca.SX  # steps before the crash
     alive: ca.SX
     faults: ca.SX
+
+
+def _power(thrust: ca.SX) -> ca.SX:
+    """Return the rotors' power, but for a factor: by momentum theory it goes with thrust^1.5."""
+    return ca.dot(thrust, ca.sqrt(thrust))
 
 
 def _position_errors(prefix: str, means: ca.SX) -> dict[str, ca.SX]:
@@ -37,11 +44,12 @@ class Statistics:
     first_scored: Index
     steps: Index
     crash_distance: ca.SX  # m
+    hover_thrust: ca.SX  # N per rotor
     estimated: bool = False  # whether to score the estimated position too
 
     def start(self) -> _Running:
         """Begin with empty sums."""
-        zeros = np.zeros(10 if self.estimated else 5)
+        zeros = np.zeros(11 if self.estimated else 6)
         return _Running(zeros, zeros, 0.0, 0.0, 1.0, 0.0)
 
     def record(self, running: _Running, sample: Sample) -> _Running:
@@ -53,7 +61,7 @@ class Statistics:
         alive = ca.logic_and(running.alive, ca.logic_and(finite, error < self.crash_distance))
         scored = as_real(sample.step >= self.first_scored)  # type: ignore[operator]
         change = ca.sum1(ca.fabs(sample.thrust_change)) / sample.thrust_change.numel()
-        terms = ca.vertcat(squares, error, change)
+        terms = ca.vertcat(squares, error, change, _power(sample.outputs.thrust))
         if self.estimated:
             believed = (sample.estimate.position - sample.reference.position) ** 2
             mistake = ca.sumsqr(sample.estimate.position - state.position)
@@ -72,10 +80,11 @@ class Statistics:
         errors = _position_errors("", means[:4]) | {
             "max_error_m": running.max_error,
             "thrust_change_n": means[4],
+            "energy": means[5] / _power(self.hover_thrust),
         }
         if self.estimated:
-            errors |= _position_errors("estimated_", means[5:9])
-            errors["estimator_rmse_m"] = ca.sqrt(means[9])
+            errors |= _position_errors("estimated_", means[6:10])
+            errors["estimator_rmse_m"] = ca.sqrt(means[10])
         row = {name: ca.if_else(running.alive, value, np.nan) for name, value in errors.items()}
         row |= {"survived_steps": running.survived, "faults": running.faults}
         lane_output("statistics", row).store(row)

@@ -49,8 +49,11 @@ class Rollout:
         settings = parameters("controller", self.controller.parameters)
         loop = ClosedLoop(traced.simulator, self.controller.law, settings, traced.reference)
         steps, estimated = integer("steps"), self.setup.scenario.has_estimator
-        crash_distance = traced.conditions.crash_distance
-        statistics = Statistics(integer("first_scored"), steps, crash_distance, estimated)
+        crash_distance, hover = (
+            traced.conditions.crash_distance,
+            traced.conditions.airframe.hover_thrust,
+        )
+        statistics = Statistics(integer("first_scored"), steps, crash_distance, hover, estimated)
         loop.fly(traced.start, steps, [statistics, FullTrace(integer("traced"), estimated)])
 
     @property

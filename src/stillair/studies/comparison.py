@@ -36,6 +36,7 @@ class Result:
     mean_error_m: float | None
     max_error_m: float | None  # the largest in any run
     thrust_change_n: float | None
+    energy: float | None
     faults: int
     physics_steps: int
     # With real sensors: the estimated position against the reference, and against the truth.
@@ -122,6 +123,7 @@ def _summarise(label: str, figures: Columns, ticks: int, same_runs: bool) -> Res
         mean_error_m=over_kept("mean_error_m", np.mean, dtype=float),
         max_error_m=over_kept("max_error_m", np.max),
         thrust_change_n=over_kept("thrust_change_n", np.mean, dtype=float),
+        energy=over_kept("energy", np.mean, dtype=float),
         faults=int(figures["faults"].sum(dtype=float)),
         physics_steps=kept.size * ticks,
         **{name: over_kept(name, np.mean, dtype=float) for name in of_estimate},

@@ -45,6 +45,7 @@ class Flight:
     mean_error_m: float | None
     max_error_m: float | None
     thrust_change_n: float | None  # mean size of a rotor's change of command, per control step
+    energy: float | None  # that the rotors use, over that of a hover in still air
     faults: int  # steps at which the controller's `ok` was false
     # With real sensors: the estimated position against the reference, and against the truth.
     estimated_rmse_m: float | None = None
