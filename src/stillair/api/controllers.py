@@ -43,7 +43,8 @@ def load_controller(
 ) -> Pilot:
     """Return a controller to step from Python, at `rate` [Hz].
 
-    `controller` is a name or a controller file. A learned one is trained on first use, from `seed`.
+    `controller` is a name, a controller file or one's own, such as "my_file.py:MyController". A
+    learned one is trained on first use, from `seed`.
     """
     options = parse(Options, {"rate": rate, "recipe": recipe, "seed": seed, "settings": settings})
     return Pilot(for_own_vehicle(Request.of(controller, options.recipe), vehicle, options))
@@ -74,7 +75,7 @@ def train(
         raise InputError(
             f"{request.label} has nothing to train; the learned controllers are {learned}"
         )
-    (path,) = check_outputs({"--out": out}, [vehicle])
+    (path,) = check_outputs({"--out": out}, [vehicle, *request.files])
     trained = for_own_vehicle(request, vehicle, options)
     if path:
         save_controller(trained, path)

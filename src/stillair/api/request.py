@@ -1,21 +1,38 @@
 """A controller as the user names it: checked at once, and trained only when all input is good."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Protocol
 
 from stillair.base.errors import InputError
-from stillair.base.files import FileName, name_or_file
+from stillair.base.files import FileName, as_path, name_or_file
 from stillair.base.schema import STRICT, entry
 from stillair.control.contract import Controller, Settings
 from stillair.control.controller_file import read_controller
+from stillair.control.own import naming
+from stillair.control.own.plain import PlainLaw, is_plain
 from stillair.control.ready import MAX_RATE, MIN_RATE, ReadyController, resolve_settings
-from stillair.control.registry import CONTROLLERS, find_controller
+from stillair.control.registry import CONTROLLERS, RECIPES, find_controller
 from stillair.learn.training import cached_training
 from stillair.model.vehicle import Vehicle
+from stillair.sim.pilot import Pilot
 from stillair.sim.scenario import MAX_SEED
 from stillair.studies.entrant import Entrant
 
-ControllerLike = FileName | Controller | ReadyController
+
+class PlainController(Protocol):
+    """Any object that is stepped as a `Pilot` is. It may have `rate`, `lookahead` and `ok` too."""
+
+    def reset(self) -> object:
+        """Forget the flight so far."""
+
+    def step(self, state: Any, accel: Any, reference: Any, /) -> Any:
+        """Return each rotor's thrust [N]."""
+
+
+ControllerLike = FileName | Controller | ReadyController | PlainController | Callable[..., Any]
 
 MAX_RUNS = 10_000_000  # flights of one controller
 
@@ -35,6 +52,22 @@ class Options:
     threads: int | None = entry(None, ge=1, le=1024)
 
 
+def _own_rate(law: Controller) -> int:
+    rate: Any = law.rate
+    if not isinstance(rate, Real) or rate not in range(MIN_RATE, MAX_RATE + 1):
+        raise InputError(
+            f"{law.name}: its rate should be a whole number from {MIN_RATE} to {MAX_RATE} Hz, "
+            f"not {rate!r:.80}"
+        )
+    return int(law.rate)
+
+
+def _rehearsed(draft: ReadyController) -> ReadyController:
+    """Find the mistakes in a user's law now, before any other controller is trained."""
+    _ = draft.code
+    return draft
+
+
 @dataclass(frozen=True)
 class Request:
     """A control law, or a finished controller if the user gave one."""
@@ -42,25 +75,43 @@ class Request:
     label: str
     law: Controller
     finished: ReadyController | None = None
+    files: tuple[str, ...] = ()  # that a user's own controller was read from
 
     @classmethod
     def of(cls, controller: ControllerLike, recipe: str | None) -> "Request":
-        """Look up a name, or read a controller file."""
+        """Look up a name, read a controller file, or load the user's own code."""
         recipe = recipe and recipe.strip().lower()
-        if isinstance(controller, Controller):
-            request = cls(controller.name, controller)
-        elif isinstance(controller, ReadyController):
+        if isinstance(controller, str) and controller.strip().lower() in CONTROLLERS:
+            name = controller.strip().lower()
+            return cls(name, find_controller(name, recipe or "default"))
+        if isinstance(controller, Pilot):
+            controller = controller.controller
+        if isinstance(controller, ReadyController):
             request = cls(controller.law.name, controller.law, controller)
-        elif isinstance(found := name_or_file(controller, CONTROLLERS, "controller"), str):
-            return cls(found, find_controller(found, recipe or "default"))
+        elif is_plain(controller) or callable(controller):
+            law = naming.as_law(controller, getattr(controller, "__name__", "controller"), recipe)
+            request = cls(law.name, law)
+        elif named := naming.split_name(controller):
+            request = cls._of_code(*named, recipe)
         else:
-            finished = read_controller(found)
-            request = cls(os.fspath(controller), finished.law, finished)
+            found = name_or_file(controller, [*CONTROLLERS, *naming.installed()], "controller")
+            finished = read_controller(as_path(found, "controller"))
+            request = cls(os.fspath(controller), finished.law, finished)  # type: ignore[arg-type]
+        if recipe in RECIPES and len(request.law.recipes) == 1 and not request.finished:
+            return request  # As with a built-in one that no paper defines.
         if recipe not in (None, request.law.recipe):
             raise InputError(
                 f"--recipe: {request.label} has the {request.law.recipe} recipe, not '{recipe}'"
             )
         return request
+
+    @classmethod
+    def _of_code(cls, code: str, saved: str | None, recipe: str | None) -> "Request":
+        law = naming.as_law(naming.load_code(code), code, recipe)
+        if saved is None:
+            return cls(code, law, files=(naming.place_of(code),))
+        finished = read_controller(as_path(saved, "controller"), law)
+        return cls(f"{code}@{saved}", finished.law, finished, (naming.place_of(code), saved))
 
     @property
     def needs_training(self) -> bool:
@@ -72,9 +123,10 @@ class Request:
     ) -> ReadyController:
         """Settle all but the weights. A finished controller keeps its own vehicle and rate."""
         if self.finished is None:
-            rate = rate or self.law.rate
-            chosen = resolve_settings(self.law, vehicle, rate, settings or {})
-            return ReadyController(self.law, vehicle, rate, chosen)
+            law = self.law.fitted(vehicle, rate) if isinstance(self.law, PlainLaw) else self.law
+            rate = rate or _own_rate(law)
+            chosen = resolve_settings(law, vehicle, rate, settings or {})
+            return _rehearsed(ReadyController(law, vehicle, rate, chosen))
         own = self.finished
         if rate not in (None, own.rate):
             raise InputError(f"--rate: {self.label} was made for {own.rate} Hz, not {rate} Hz")
@@ -86,7 +138,7 @@ class Request:
         chosen = resolve_settings(
             self.law, own.vehicle, own.rate, {**own.settings, **(settings or {})}
         )
-        return replace(own, settings=chosen)
+        return _rehearsed(replace(own, settings=chosen))
 
     def complete(self, draft: ReadyController, seed: int, threads: int | None) -> ReadyController:
         """Add the weights that a draft needs, training them on first use."""

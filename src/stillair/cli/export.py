@@ -11,7 +11,9 @@ from stillair.cli.output import note_files, print_json, print_tables
 
 def export(
     out: Annotated[str, Option(metavar="FOLDER", help="Where the files go.")],
-    controller: Annotated[str, Option(metavar="NAME|FILE", help="What to export.")] = "dcrl",
+    controller: Annotated[
+        str, Option(metavar="NAME|FILE", help="What to export; your own is FILE.py:NAME.")
+    ] = "dcrl",
     target: Annotated[
         str, Option(metavar="c|crazyflie|px4", help="Plain C, or a whole app or module.")
     ] = "c",

@@ -58,11 +58,20 @@ class Controller(ABC):
 
     recipe: str = "default"
 
-    name: ClassVar[str]
+    name: ClassVar[str]  # by default, the class's own
     rate: ClassVar[int] = 100  # Hz, unless the user asks for another
     recipes: ClassVar[tuple[str, ...]] = ("default",)
     step_seconds: ClassVar[float] = 1e-7  # a step's rough cost in a batch, for sizing chunks
     trainer: ClassVar[str | None] = None  # names the training that gives its weights, if any
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):  # A changed `se3` must not pass for `se3`.
+            cls.name = cls.__name__
+
+    @property
+    def built_in(self) -> bool:
+        """Whether its code is stillair's. Other laws are checked, and keyed by their trace."""
+        return type(self).__module__.startswith("stillair.")
 
     @property
     def structure(self) -> object:

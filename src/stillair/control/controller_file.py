@@ -1,7 +1,7 @@
 """The controller file: weights and JSON metadata in one safetensors file. It holds no code."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ from stillair.base.cache import digest
 from stillair.base.errors import InputError
 from stillair.base.files import read_bytes, write_bytes
 from stillair.base.schema import STRICT, entry, parse
-from stillair.control.contract import Weights
+from stillair.control.contract import Controller, Weights
 from stillair.control.ready import MAX_RATE, MIN_RATE, ReadyController, resolve_settings
 from stillair.control.registry import find_controller
 from stillair.model.vehicle_file import parse_vehicle
@@ -42,6 +42,7 @@ class _Metadata:
     seed: int | None
     training: _Training | None
     rate: int = entry(ge=MIN_RATE, le=MAX_RATE)
+    law: Literal["built-in", "own"] = "built-in"  # The caller must supply a user's own.
 
 
 def _checksum(metadata: str, weights: Weights) -> str:
@@ -51,14 +52,36 @@ def _checksum(metadata: str, weights: Weights) -> str:
 def save_controller(controller: ReadyController, path: Path) -> None:
     """Write a controller file, whole or not at all."""
     described = controller.to_dict() | {"format": FORMAT, "training": controller.training or None}
-    metadata = json.dumps({key: described[key] for key in _Metadata.__annotations__})
+    described |= {} if controller.law.built_in else {"law": "own"}
+    keys = (key for key in _Metadata.__annotations__ if key in described)
+    metadata = json.dumps({key: described[key] for key in keys})
     weights = {name: np.ascontiguousarray(array) for name, array in controller.weights.items()}
     header = {"stillair": metadata, "checksum": _checksum(metadata, weights)}
     write_bytes(path, safetensors.numpy.save(weights, header))
 
 
-def read_controller(path: Path) -> ReadyController:
-    """Read a controller file, refusing one that is damaged or does not fit its controller."""
+def _law_for(metadata: _Metadata, path: Path, supplied: Controller | None) -> Controller:
+    name = metadata.controller
+    if supplied is None and metadata.law == "own":
+        raise InputError(
+            f"holds the settings of '{name:.80}', but no code. Name that too, as in "
+            f"my_file.py:MyController@{path}"
+        )
+    if supplied is None:
+        return find_controller(name, metadata.recipe)
+    if name != supplied.name:
+        raise InputError(f"holds the settings of '{name:.80}', not of '{supplied.name}'")
+    if metadata.recipe not in (supplied.recipe, *supplied.recipes):
+        raise InputError(f"{name} has no recipe '{metadata.recipe:.80}'")
+    same = metadata.recipe == supplied.recipe
+    return supplied if same else replace(supplied, recipe=metadata.recipe)
+
+
+def read_controller(path: Path, law: Controller | None = None) -> ReadyController:
+    """Read a controller file, refusing one that is damaged or does not fit its controller.
+
+    One saved from a user's own `law` needs that law again: a file never names code to import.
+    """
     content = read_bytes(path, SIZE_LIMIT)
     try:
         weights = safetensors.numpy.load(content)
@@ -73,7 +96,7 @@ def read_controller(path: Path) -> ReadyController:
     metadata = parse(_Metadata, values, path)
     vehicle = parse_vehicle(metadata.vehicle, f"{path}: vehicle")
     try:
-        law = find_controller(metadata.controller, metadata.recipe)
+        law = _law_for(metadata, path, law)
         settings = resolve_settings(law, vehicle, metadata.rate, metadata.settings)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -118,7 +118,8 @@ def guarded_step(
         can_fly,
     )
     inner = select(memory.started, memory.inner, controller.reset(parameters.inner, inputs))
-    outputs, inner = controller.step(parameters.inner, inner, inputs)
+    outputs, following = controller.step(parameters.inner, inner, inputs)
+    inner = tree_map(lambda _, leaf: leaf, inner, following)  # A dict's keys may change order.
 
     sound = _within((outputs.thrust, inner), MAX_INTERNAL)
     usable = ca.logic_and(can_fly, sound)

@@ -1,17 +1,21 @@
 """A controller that is ready to fly: a control law with its vehicle, rate, settings and weights."""
 
-import inspect
-from dataclasses import dataclass, field
+import pickle
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Real
-from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from stillair.base.cache import digest
 from stillair.base.errors import InputError, suggest
 from stillair.control.contract import Controller, Settings, Weights
 from stillair.control.guard import GuardedParameters, guard_parameters
-from stillair.kernel import shapes
+from stillair.control.own import rehearsal
+from stillair.control.own.modules import pickle_with_code
+from stillair.control.own.plain import PlainLaw
+from stillair.kernel import pack, shapes
 from stillair.model.vehicle import Vehicle
 
 MIN_RATE, MAX_RATE = 20, 1000  # Hz
@@ -29,15 +33,27 @@ class ReadyController:
     seed: int | None = None  # of its training
     training: dict[str, Any] = field(default_factory=dict, repr=False)  # curve, check and time
 
-    @property
+    def __getstate__(self) -> dict[str, Any]:
+        # A user's law travels with its code, to a worker that cannot import their file.
+        state = {member.name: getattr(self, member.name) for member in fields(self)}
+        return state if self.law.built_in else state | {"law": pickle_with_code(self.law)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        law = state["law"]
+        vars(self).update(state, law=pickle.loads(law) if isinstance(law, bytes) else law)
+
+    @cached_property
     def lookahead(self) -> tuple[float, ...]:
         """The times [s from now] at which it wants the reference."""
-        return self.law.lookahead(self.settings)
+        if self.law.built_in:
+            return self.law.lookahead(self.settings)
+        return rehearsal.checked_lookahead(self.law, self.settings)
 
     @cached_property
     def parameters(self) -> GuardedParameters:
         """The numbers that its kernels take."""
-        inner = self.law.prepare(self.vehicle, self.settings, self.rate, self.weights)
+        law, given = self.law, (self.vehicle, self.settings, self.rate, self.weights)
+        inner = law.prepare(*given) if law.built_in else rehearsal.checked_parameters(law, *given)
         return guard_parameters(inner, self.vehicle)
 
     def host_functions(self) -> dict[str, Any]:
@@ -45,23 +61,34 @@ class ReadyController:
         return self.law.host_functions(self.parameters.inner)
 
     @cached_property
+    def code(self) -> object:
+        """What tells its law from any other. A user's is traced for this, which finds mistakes."""
+        law = self.law
+        if law.built_in:
+            return law.structure
+        if law.trainer and not self.weights:
+            blank = {name: np.zeros(size) for name, size in law.weight_shapes(self.vehicle).items()}
+            return replace(self, weights=blank).code
+        rows, rotors = len(self.lookahead), len(self.vehicle.rotor)
+        return rehearsal.rehearse(law, self.parameters.inner, rows, rotors)
+
+    @cached_property
     def structure(self) -> object:
-        """What a build depends on; the source counts in case the law is not the package's own."""
-        kinds = [kind for kind in type(self.law).__mro__ if issubclass(kind, Controller)]
-        try:
-            source = digest(*(Path(inspect.getfile(kind)).read_bytes() for kind in kinds))
-        except (OSError, TypeError):  # Typed in at a prompt: only a fresh trace can tell.
-            return None
-        return self.law.structure, source, len(self.lookahead), shapes(self.parameters)
+        """What a build depends on."""
+        return self.code, len(self.lookahead), shapes(self.parameters)
 
     @cached_property
     def hash(self) -> str:
         """A fingerprint of everything that decides how it flies."""
-        arrays = (self.weights[name].tobytes() for name in sorted(self.weights))
+        law = self.law
+        parts: list[object] = [self.weights[name].tobytes() for name in sorted(self.weights)]
+        if isinstance(law, PlainLaw):
+            parts += [law.behaviour, self.lookahead]
+        elif not law.built_in:
+            untrained = law.trainer and not self.weights
+            parts += [self.code, self.lookahead, untrained or pack(self.parameters).tobytes()]
         settings = sorted(self.settings.items())
-        return digest(self.law.name, self.law.recipe, self.vehicle, self.rate, settings, *arrays)[
-            :16
-        ]
+        return digest(law.name, law.recipe, self.vehicle, self.rate, settings, *parts)[:16]
 
     def to_dict(self) -> dict[str, Any]:
         """Describe it, without its weights."""
@@ -80,7 +107,11 @@ class ReadyController:
 
 def resolve_settings(law: Controller, vehicle: Vehicle, rate: int, chosen: Settings) -> Settings:
     """Check the chosen settings against their ranges, and add the defaults of the others."""
-    declared = law.settings(vehicle, rate)
+    declared = (
+        law.settings(vehicle, rate)
+        if law.built_in
+        else rehearsal.checked_settings(law, vehicle, rate)
+    )
     for name, value in chosen.items():
         if name not in declared:
             hint = suggest(name, declared) if declared else "it has none"

@@ -68,9 +68,11 @@ def export_controller(
 ) -> Export:
     """Write a controller's firmware. If any check fails, raise `JobError` and write nothing."""
     if controller.host_functions():
+        ours = "nmpc solves the same problem as nmpc-hpipm, in C"
+        theirs = "write it as a stillair.control.contract.Controller, which is traced into C"
         raise InputError(
             f"--controller: {controller.law.name} calls into Python at each step, so it cannot be "
-            "exported; nmpc solves the same problem as nmpc-hpipm, in C"
+            f"exported; {ours if controller.law.built_in else theirs}"
         )
     answers = known_answers(controller)
     source = controller_source(controller, answers, prefix)

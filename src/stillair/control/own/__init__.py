@@ -1,0 +1,1 @@
+"""Users' own controllers: finding their code, checking it, and flying plain Python objects."""
