@@ -1,26 +1,56 @@
+"""Ctrl-C, simultaneous runs, and disks that are read-only or full."""
+
+import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
-from support import COMMAND, run_command, strict_json
+from support import COMMAND, strict_json
 
+import stillair
 from stillair import JobError
-from stillair.base.files import replacing
+from stillair.base.files import replacing, write_bytes
+from stillair.learn import training
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and limits of Linux")
+QUICK = "fly --controller se3 --wind 3 --json"
 
 
-def start(arguments, folder):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    environment = os.environ | {"STILLAIR_CACHE": str(folder / "cache")}
-    return subprocess.Popen([*COMMAND, *arguments.split()], cwd=folder, env=environment, **pipes)
+def start(arguments, folder, before=(), cache="cache", stdout=subprocess.PIPE):
+    (folder / "tmp").mkdir(exist_ok=True)
+    places = {"STILLAIR_CACHE": str(folder / cache), "TMPDIR": str(folder / "tmp")}
+    return subprocess.Popen(
+        [*before, *COMMAND, *arguments.split()],
+        cwd=folder,
+        env=os.environ | places,
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def finish(process):
+    printed, errors = process.communicate(timeout=300)
+    assert "Traceback" not in errors
+    return process.returncode, printed, errors
+
+
+def leftovers(folder):
+    return [*folder.rglob("*.part"), *folder.glob("tmp/*")]
+
+
 @pytest.mark.parametrize(
     "arguments",
-    ["train dcrl --out kept", "compare --controllers se3 --noise 1 --runs 9000000 --out kept"],
+    [
+        "train dcrl --out kept",
+        "compare --controllers se3 --noise 1 --runs 9000000 --out kept",
+        "tune se3 --wind 5 --turbulence 0.2 --duration 600 --out kept",
+    ],
 )
 def test_ctrl_c_stops_promptly_and_leaves_nothing_half_done(arguments, tmp_path):
     (tmp_path / "kept").write_text("earlier result")
@@ -34,23 +64,85 @@ def test_ctrl_c_stops_promptly_and_leaves_nothing_half_done(arguments, tmp_path)
     assert process.returncode == 130
     assert "Traceback" not in errors
     assert (tmp_path / "kept").read_text() == "earlier result"
-    assert not [*tmp_path.rglob("*.part"), *tmp_path.glob("cache/policies/*")]
+    assert not [*leftovers(tmp_path), *tmp_path.glob("cache/policies/*")]
 
 
-def test_two_runs_at_once_on_a_cold_cache_agree(tmp_path):
-    processes = [start("fly --wind 3 --json --out f.csv", tmp_path) for _ in range(2)]
-    first, second = (strict_json(process.communicate(timeout=300)[0]) for process in processes)
+def test_runs_at_once_on_a_cold_cache_agree(tmp_path):
+    commands = [f"{QUICK} --out f.csv"] * 2 + ["compare --controllers se3 --wind 3 --json"]
+    processes = [start(command, tmp_path) for command in commands]
+    first, second, compared = (strict_json(finish(process)[1]) for process in processes)
     assert first == second
+    assert compared["results"][0]["rmse_m"] == pytest.approx(first["rmse_m"], rel=1e-3)
     assert len((tmp_path / "f.csv").read_text().splitlines()) == 2001
-    assert not list(tmp_path.rglob("*.part"))
+    assert not leftovers(tmp_path)
 
 
-def test_a_cache_that_cannot_be_made_is_a_failed_job_with_its_remedy(tmp_path):
-    (tmp_path / "file").touch()
-    environment = os.environ | {"STILLAIR_CACHE": str(tmp_path / "file")}
-    result = run_command("fly", "--controller", "se3", env=environment)
-    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
-    assert "Set STILLAIR_CACHE" in result.stderr
+def test_a_read_only_cache_serves_what_it_has_and_the_rest_is_made_elsewhere(tmp_path):
+    # Root obeys permissions only once it has given up its right to override them.
+    as_user = ["setpriv", "--bounding-set=-dac_override"] * (os.geteuid() == 0)
+    if as_user and not shutil.which("setpriv"):
+        pytest.skip("root needs setpriv to be refused a write")
+    writable = finish(start(QUICK, tmp_path))
+    entries = sorted((tmp_path / "cache").rglob("*"))
+    subprocess.run(["chmod", "-R", "a-w", tmp_path / "cache"], check=True)
+    assert finish(start(QUICK, tmp_path, as_user)) == writable == (0, writable[1], "")
+    status, printed, errors = finish(start(QUICK.replace("se3", "pid"), tmp_path, as_user))
+    assert (status, strict_json(printed)["crashed"], errors.count("STILLAIR_CACHE")) == (
+        0,
+        False,
+        1,
+    )
+    assert (sorted((tmp_path / "cache").rglob("*")), leftovers(tmp_path)) == (entries, [])
+
+
+def test_a_cache_that_cannot_be_made_costs_only_a_note(tmp_path):
+    (tmp_path / "cache").touch()
+    status, _, errors = finish(start(QUICK, tmp_path))
+    assert (status, errors.count("\n"), errors.count("Set STILLAIR_CACHE")) == (0, 1, 1)
+
+
+def test_a_cache_that_fills_up_loses_neither_a_training_nor_a_build(request, monkeypatch, capsys):
+    trained = stillair.train("rl")
+    expected = stillair.fly("rl", wind=3).rmse_m
+    cache, write = request.getfixturevalue("empty_cache"), Path.write_bytes
+
+    def write_but_not_to_the_cache(path, content):
+        if cache in path.parents:
+            write(path, content[:10])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, content)
+
+    monkeypatch.setattr(training, "run_training", lambda *_: trained)
+    monkeypatch.setattr(Path, "write_bytes", write_but_not_to_the_cache)
+    assert stillair.fly("rl", wind=3).rmse_m == expected
+    assert capsys.readouterr().err.count("read-only or full") == 1
+    assert not [*cache.glob("kernels/*"), *cache.glob("policies/*")]
+
+
+@pytest.mark.parametrize(
+    ("option", "warm", "cause"),
+    [("--out", True, "kept: "), ("--report", True, "kept: "), ("--out", False, "Set TMPDIR")],
+)
+def test_a_full_disk_is_one_message_and_keeps_the_old_file(option, warm, cause, tmp_path):
+    stillair.fly("se3", wind=3)
+    (tmp_path / "kept").write_text("earlier result")
+    cache = os.environ["STILLAIR_CACHE"] if warm else "cache"
+    small_files = ["sh", "-c", 'ulimit -f 8; exec "$@"', "sh"]
+    status, _, errors = finish(start(f"{QUICK} {option} kept", tmp_path, small_files, cache))
+    assert (status, errors.count("\n"), errors.count(cause)) == (1, 1, 1)
+    assert ((tmp_path / "kept").read_text(), leftovers(tmp_path)) == ("earlier result", [])
+
+
+def test_a_result_redirected_to_a_full_disk_is_a_failure(tmp_path):
+    with Path("/dev/full").open("w") as full:
+        status, _, errors = finish(start("show vehicle x500", tmp_path, stdout=full))
+    assert (status, errors.count("\n"), errors.count("No space left")) == (1, 1, 1)
+
+
+def test_a_private_file_stays_private_when_it_is_written_again(tmp_path):
+    (tmp_path / "out").touch(0o600)
+    write_bytes(tmp_path / "out", b"new")
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")])

@@ -3,9 +3,10 @@
 import os
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from stillair.base.cache import excuse_failed_write
 from stillair.base.errors import InputError, JobError, suggest
 
 FileName = str | os.PathLike[str]
@@ -47,16 +48,23 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft file to write, which takes the place of `path` once the block succeeds."""
+    """Yield a draft file to write, which takes the place of `path` once the block succeeds.
+
+    A failure to write raises `JobError`, unless the file is an entry of the cache.
+    """
     target = path.resolve()  # Write through a symbolic link instead of replacing it.
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         yield draft
+        with suppress(OSError):  # A private file stays private, if there was one.
+            draft.chmod(target.stat().st_mode)
         draft.replace(target)
     except OSError as error:
-        raise JobError(f"{path}: cannot be written: {error.strerror or error}") from None
+        if not excuse_failed_write(path):
+            raise JobError(f"{path}: cannot be written: {error.strerror or error}") from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # A read-only disk refuses this even for an absent file.
+            draft.unlink()
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 QUIET_SECONDS = 0.5  # Shorter work shows no bar, and does not pay for importing one.
 LOG_SECONDS = 10.0  # Between progress lines when standard error is not a terminal.
@@ -11,7 +11,8 @@ LOG_SECONDS = 10.0  # Between progress lines when standard error is not a termin
 
 def note(text: str) -> None:
     """Tell the user something that is not a result."""
-    print(text, file=sys.stderr, flush=True)
+    with suppress(OSError):  # A log on a full disk is no reason to lose a training.
+        print(text, file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -9,10 +9,12 @@ from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import casadi as ca
 
 from stillair.base.cache import cache_folder, digest
+from stillair.base.errors import JobError
 from stillair.base.files import write_bytes
 from stillair.kernel.compiler import compile_command, compile_library, compiler_identity
 from stillair.kernel.emit import emit
@@ -58,9 +60,26 @@ def build(program: Callable[[], object], structure: object, target: Target | Non
             _loaded[manifest] = _load(manifest, target)
     if manifest not in _loaded:
         source, interface = traced()
-        _store(manifest, compile_library(source, command), interface)
-        _loaded[manifest] = _load(manifest, target)
+        try:
+            library = compile_library(source, command)
+            _loaded[manifest] = _store_and_load(manifest, library, interface, target)
+        except OSError as error:
+            raise JobError(
+                f"cannot build a kernel in the temporary folder: {error.strerror or error}. "
+                "Set TMPDIR to a writable folder with free space."
+            ) from None
     return _loaded[manifest]
+
+
+def _store_and_load(
+    manifest: Path, library: bytes, interface: dict[str, object], target: Target
+) -> Kernel:
+    _store(manifest, library, interface)
+    with suppress(OSError, ValueError):  # The cache had no room, or was deleted just now.
+        return _load(manifest, target)
+    with TemporaryDirectory(prefix="stillair-", ignore_cleanup_errors=True) as folder:
+        _store(Path(folder, manifest.name), library, interface)
+        return _load(Path(folder, manifest.name), target)
 
 
 def _store(manifest: Path, library: bytes, interface: dict[str, object]) -> None:
