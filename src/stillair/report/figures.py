@@ -85,7 +85,7 @@ def path_figure(flights: Sequence[Flight]) -> Figure:
     }
     scene |= {
         "aspectmode": "cube",
-        "camera": {"eye": {"x": 1.0, "y": -1.9, "z": 0.8}, "center": {"z": -0.2}},
+        "camera": {"eye": {"x": 1.15, "y": -2.2, "z": 0.9}, "center": {"z": -0.2}},
     }
     layout = {"scene": scene, "margin": {"l": 0, "r": 0, "t": 30, "b": 0}}
     return Figure("Path", "Drag to turn the view.", data, layout)

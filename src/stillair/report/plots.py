@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#f0e442")
+# Okabe and Ito's colours, then Tol's: each set stays apart for colour-blind readers.
+COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999"),
+    *("#332288", "#882255", "#117733", "#999933", "#aa4499", "#44aa99", "#ddcc77", "#cc6677"),
+)
 INK = "#333333"
 MAX_POINTS = 4000  # in a line, so that an hour's flight does not make a huge page
 LOG_AXIS = {"type": "log", "minorloglabels": "complete", "exponentformat": "none"}

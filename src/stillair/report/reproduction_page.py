@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +79,10 @@ def write_reproduction_page(result: Reproduction, path: Path) -> None:
     flown = result.experiments
     sections = {name.capitalize(): _plots(name, each.flights) for name, each in flown.items()}
     sections["Learning"] = figures.training_figures(next(iter(flown.values())).flights)
-    settings = [tables.scenario_table(each.scenario) for each in flown.values()]
+    settings = [
+        replace(tables.scenario_table(each.scenario), title=f"Scenario: {name}")
+        for name, each in flown.items()
+    ]
     headline = f"The paper's experiments, run again. {SIMULATED}"
     notes = [*footnotes, *result.notes]
     write_page(path, TITLES[result.paper], headline, [claims, *measured], notes, sections, settings)
