@@ -61,7 +61,7 @@ def test_the_fused_and_the_python_stepped_loop_agree(controller):
 
 def test_results_do_not_depend_on_batch_size_or_threads():
     flights = rollout("dcrl", **ROUGH)
-    whole = flights.statistics(101, threads=1)
+    whole = flights.statistics(101, workers=1)
     assert len(set(whole["rmse_m"])) == 101
     for runs, threads in [(1, 1), (17, 2), (101, 7)]:
         for name, values in flights.statistics(runs, threads).items():

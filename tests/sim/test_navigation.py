@@ -51,7 +51,7 @@ def test_the_estimate_does_not_depend_on_the_control_rate(sensors):
 @BOTH
 def test_a_run_does_not_depend_on_the_batch_or_the_threads(sensors):
     fused = rollout("se3", sensors=sensors, duration=5)
-    many, few = fused.statistics(70, threads=2), fused.statistics(37, threads=1)
+    many, few = fused.statistics(70, workers=2), fused.statistics(37, workers=1)
     for name in ("rmse_m", *ESTIMATED):
         np.testing.assert_array_equal(many[name][:37], few[name])
         assert fused.trace(run=69)[0][name] == many[name][69]

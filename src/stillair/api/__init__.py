@@ -3,6 +3,7 @@
 from stillair.api.controllers import load_controller, train
 from stillair.api.exporting import export
 from stillair.api.flying import compare, fly
+from stillair.api.limiting import limits
 from stillair.api.logs import identify, observe
 from stillair.api.reproducing import reproduce
 from stillair.api.showing import show
@@ -14,6 +15,7 @@ __all__ = [
     "export",
     "fly",
     "identify",
+    "limits",
     "load_controller",
     "load_vehicle",
     "observe",

@@ -6,10 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from stillair.api.request import MAX_RUNS, ControllerLike, Options, Request
+from stillair.api.workers import ClusterLike, open_workers
+from stillair.base.chunks import Workers, local_threads
 from stillair.base.errors import InputError
 from stillair.base.files import FileName, check_outputs
 from stillair.base.schema import parse
 from stillair.control.contract import Settings
+from stillair.control.ready import ReadyController
+from stillair.learn.training import train_ahead
 from stillair.model.vehicle import Vehicle
 from stillair.model.vehicle_file import load_vehicle
 from stillair.sim.rollout import Rollout
@@ -46,12 +50,14 @@ def read_scene(
     return replace(scenario, vehicle=label), vehicle
 
 
-def _entrants(
+def make_entrants(
     requests: Sequence[Request],
     scene: Scenario,
     vehicle: Vehicle,
     options: Options,
+    workers: Workers,
 ) -> list[Entrant]:
+    """Check the options against every controller, and only then train those that need it."""
     drafts = [request.draft(vehicle, options.rate, None) for request in requests]
     # A setting goes to the controllers that have it. One that none has is the first one's error.
     settings = options.settings or {}
@@ -62,8 +68,15 @@ def _entrants(
         }
         drafts[i] = request.draft(vehicle, options.rate, own)
     check_length(scene, physics_rate(draft.rate for draft in drafts))
-    pairs = zip(requests, drafts, strict=True)
-    return [request.entrant(d, options.train_seeds, options.threads) for request, d in pairs]
+    return enter(list(zip(requests, drafts, strict=True)), options.train_seeds, workers)
+
+
+def enter(
+    pairs: Sequence[tuple[Request, ReadyController]], seeds: int, workers: Workers
+) -> list[Entrant]:
+    """Complete each request's draft. A cluster runs all the trainings side by side."""
+    train_ahead([draft for request, draft in pairs if request.needs_training], seeds, workers)
+    return [request.entrant(draft, seeds, local_threads(workers)) for request, draft in pairs]
 
 
 def fly(
@@ -91,7 +104,7 @@ def fly(
         {"--out": out, "--report": report},
         [scenario, scene.vehicle, *scene.files.names, controller],
     )
-    (entrant,) = _entrants(requests, scene, vehicle, checked)
+    (entrant,) = make_entrants(requests, scene, vehicle, checked, checked.threads)
     flight = record_flight(entrant, Rollout(entrant.first, scene, vehicle))
     # These imports are late because a plain flight needs neither polars nor plotly.
     if table:
@@ -105,7 +118,13 @@ def fly(
     return flight
 
 
-def _requests(controllers: Sequence[ControllerLike], recipe: str | None) -> list[Request]:
+def read_requests(
+    given: Sequence[ControllerLike] | ControllerLike, recipe: str | None
+) -> tuple[list[Request], list[object]]:
+    """Read the value of `--controllers`. Return also what in it may name a file."""
+    if isinstance(given, str):
+        given = [name.strip() for name in given.split(",") if name.strip()]
+    controllers = list(given) if isinstance(given, Iterable) else [given]
     if not 1 <= len(controllers) <= MAX_CONTROLLERS:
         raise InputError(f"--controllers: name from 1 to {MAX_CONTROLLERS}, not {len(controllers)}")
     requests = [Request.of(controller, recipe) for controller in controllers]
@@ -115,7 +134,7 @@ def _requests(controllers: Sequence[ControllerLike], recipe: str | None) -> list
             if all(isinstance(controller, str | os.PathLike) for controller in controllers):
                 raise InputError(f"--controllers: '{request.label}' is named twice")
             requests[i] = replace(request, label=f"{request.label} ({earlier + 1})")
-    return requests
+    return requests, [*controllers]
 
 
 def compare(
@@ -130,29 +149,27 @@ def compare(
     rate: int | None = None,
     settings: Settings | None = None,
     threads: int | None = None,
+    cluster: ClusterLike = None,
     **options: Any,
 ) -> Comparison:
     """Fly each controller through the same `runs` winds. `options` are as for `fly`.
 
     A learned controller flies them all for each of `train_seeds` trainings. `out` names a CSV file
-    for every run, and `report` an HTML page.
+    for every run, and `report` an HTML page. `cluster` is a Dask scheduler's address, or a client.
     """
     counts = {"runs": runs, "train_seeds": train_seeds, "threads": threads}
     checked = parse(Options, {"recipe": recipe, "rate": rate, "settings": settings, **counts})
     if checked.runs * checked.train_seeds > MAX_RUNS:
         raise InputError(f"--runs: times --train-seeds, it should be at most {MAX_RUNS}")
-    if isinstance(controllers, str):
-        controllers = [name.strip() for name in controllers.split(",") if name.strip()]
-    controllers = list(controllers) if isinstance(controllers, Iterable) else [controllers]
-    requests = _requests(controllers, checked.recipe)
+    requests, named = read_requests(controllers, checked.recipe)
     scene, vehicle = read_scene(scenario, options, requests)
     table, page = check_outputs(
         {"--out": out, "--report": report},
-        [scenario, scene.vehicle, *scene.files.names, *controllers],
+        [scenario, scene.vehicle, *scene.files.names, *named],
     )
-    entrants = _entrants(requests, scene, vehicle, checked)
-    keep_flights = report is not None
-    result = run_comparison(entrants, scene, vehicle, checked.runs, checked.threads, keep_flights)
+    with open_workers(checked.threads, cluster) as workers:
+        entrants = make_entrants(requests, scene, vehicle, checked, workers)
+        result = run_comparison(entrants, scene, vehicle, checked.runs, workers, page is not None)
     if table:
         from stillair.report.csv_files import write_runs
 

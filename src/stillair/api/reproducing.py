@@ -1,13 +1,15 @@
 """`reproduce`."""
 
-from functools import cache
+from itertools import product
 
+from stillair.api.flying import enter
 from stillair.api.request import Options, Request
+from stillair.api.workers import ClusterLike, open_workers
 from stillair.base.errors import InputError, suggest
 from stillair.base.files import FileName, check_outputs
 from stillair.base.schema import parse
+from stillair.control.ready import ReadyController
 from stillair.model.vehicle_file import load_vehicle
-from stillair.studies.entrant import Entrant
 from stillair.studies.reproduction.result import Reproduction
 
 PAPERS = ("dcrl", "malstm")
@@ -20,10 +22,12 @@ def reproduce(
     recipe: str | None = None,
     report: FileName | None = None,
     threads: int | None = None,
+    cluster: ClusterLike = None,
 ) -> Reproduction:
     """Run the experiments of the "dcrl" or "malstm" paper, on `seeds` trainings of each controller.
 
-    Each training is cached as it ends, so an interrupted reproduction keeps those.
+    Each training is cached as it ends, so an interrupted reproduction keeps those. With
+    `cluster`, the trainings run there side by side.
     """
     paper = str(paper).strip().lower()
     if paper not in PAPERS:
@@ -37,13 +41,19 @@ def reproduce(
         (dcrl, dcrl.reproduce_dcrl) if paper == "dcrl" else (malstm, malstm.reproduce_malstm)
     )
 
-    @cache
-    def supply(name: str, chosen: str) -> Entrant:
+    def drafted(name: str, chosen: str) -> tuple[Request, ReadyController]:
         request = Request.of(name, chosen)
-        draft = request.draft(load_vehicle(study.VEHICLE), None, None)
-        return request.entrant(draft, options.seeds, options.threads)
+        return request, request.draft(load_vehicle(study.VEHICLE), None, None)
 
-    result = run(supply, recipe, options.threads)
+    if paper == "dcrl":
+        needed = list(product(("rl", "rl-integral", "dcrl"), [recipe] if recipe else dcrl.RECIPES))
+    else:
+        needed = list(product(("nmpc", *malstm.AGENTS), [recipe or "default"]))
+    with open_workers(options.threads, cluster) as workers:
+        entrants = enter([drafted(*key) for key in needed], options.seeds, workers)
+    supplied = dict(zip(needed, entrants, strict=True))
+    # The flights stay here: they are few, and some are timed.
+    result = run(lambda *key: supplied[key], recipe, options.threads)
     if page:
         from stillair.report.reproduction_page import write_reproduction_page
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stillair.api.flying import ScenarioLike, read_scene
+from stillair.api.flying import ScenarioLike, enter, read_scene
 from stillair.api.request import ControllerLike, Options, Request
+from stillair.api.workers import ClusterLike, open_workers
 from stillair.base.errors import InputError
 from stillair.base.files import FileName, check_outputs
 from stillair.base.schema import STRICT, entry, parse
@@ -32,6 +33,7 @@ def tune(
     rate: int | None = None,
     settings: Settings | None = None,
     threads: int | None = None,
+    cluster: ClusterLike = None,
     **options: Any,
 ) -> Tuning:
     """Search a controller's settings for a scenario, trying at most `budget` candidates.
@@ -58,8 +60,9 @@ def tune(
         )
     check_length(scene, physics_rate([draft.rate]))
     check_tunable(draft, held)
-    start = request.complete(draft, 0, checked.threads)
-    tuning = run_tuning(start, held, scene, effort.budget, checked.threads)
+    with open_workers(checked.threads, cluster) as workers:
+        (entrant,) = enter([(request, draft)], 1, workers)
+        tuning = run_tuning(entrant.first, held, scene, effort.budget, workers)
     if path:
         save_controller(tuning.controller, path)
     return tuning

@@ -1,13 +1,40 @@
-"""Running fixed chunks of work on threads."""
+"""Running fixed chunks of work, on threads or on a cluster."""
 
 import os
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, Protocol, TypeVar
 
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
+
+
+class Pending(Protocol):
+    """A chunk that has been handed out."""
+
+    def result(self) -> Any:
+        """Wait for what its work returns, or raise what that raised."""
+
+    def cancel(self) -> object:
+        """Drop it, unless it has begun."""
+
+
+class Cluster(ABC):
+    """Other machines, which share neither memory nor files with this one."""
+
+    slots: int  # the chunks that they run at once
+    threads: int | None  # for the work that stays here
+
+    @abstractmethod
+    def submit(self, work: Callable[[Chunk], object], chunk: Chunk) -> Pending:
+        """Have one of them run `work(chunk)`."""
+
+
+# Where chunks run: on that many threads, on a cluster, or with None on all cores.
+Workers = int | Cluster | None
 
 
 def available_cores() -> int:
@@ -22,19 +49,42 @@ def split(count: int, size: int) -> list[range]:
     return [range(first, min(first + size, count)) for first in range(0, count, size)]
 
 
+def local_threads(workers: Workers) -> int:
+    """Count the threads for work that has to stay on this machine."""
+    return (workers.threads if isinstance(workers, Cluster) else workers) or available_cores()
+
+
+def slots(workers: Workers) -> int:
+    """Count the chunks that can run at once."""
+    return workers.slots if isinstance(workers, Cluster) else local_threads(workers)
+
+
+@contextmanager
+def _submitter(workers: Workers) -> Iterator[Callable[..., Pending]]:
+    if isinstance(workers, Cluster):
+        yield workers.submit
+    else:
+        with ThreadPoolExecutor(local_threads(workers)) as pool:
+            yield pool.submit
+
+
 def run_chunks(
-    work: Callable[[Chunk], Result], chunks: Iterable[Chunk], threads: int | None = None
-) -> Iterator[Result]:
-    """Yield `work(chunk)` for each chunk, in order, whatever the number of threads."""
-    threads = threads or available_cores()
-    pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[Result]] = deque()
-    try:
-        for chunk in chunks:
-            pending.append(pool.submit(work, chunk))
-            if len(pending) > 4 * threads:  # Bounds the memory held by results not yet taken.
+    work: Callable[[Chunk], Result], chunks: Iterable[Chunk], workers: Workers = None
+) -> Generator[Result, None, None]:
+    """Yield `work(chunk)` for each chunk, in order, wherever they run.
+
+    For a cluster, the work, its chunks and its results must survive pickling, and use no files.
+    Closing the generator drops the chunks that have not begun.
+    """
+    pending: deque[Pending] = deque()
+    with _submitter(workers) as submit:
+        try:
+            for chunk in chunks:
+                pending.append(submit(work, chunk))
+                if len(pending) > 4 * slots(workers):  # Bounds the results not yet taken.
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        finally:
+            for future in pending:
+                future.cancel()

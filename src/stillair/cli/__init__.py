@@ -9,7 +9,7 @@ import typer
 
 from stillair.base.errors import InputError, JobError
 from stillair.base.version import VERSION
-from stillair.cli import compare, export, fly, logs, reproduce, show, train, tune
+from stillair.cli import compare, export, fly, limits, logs, reproduce, show, train, tune
 from stillair.cli.output import printable
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
@@ -25,6 +25,7 @@ app = typer.Typer(
 for command in (
     fly.fly,
     compare.compare,
+    limits.limits,
     train.train,
     tune.tune,
     reproduce.reproduce,

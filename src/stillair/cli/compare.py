@@ -1,50 +1,34 @@
 """`stillair compare`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import stillair
-from stillair.cli import options as shared
-from stillair.cli.output import note_files, print_json, print_tables
+from stillair.cli.options import Controllers, run_command, with_shared_options
+from stillair.cli.output import print_tables
+
+if TYPE_CHECKING:
+    from stillair.studies.comparison import Comparison
 
 
-@shared.with_scenario_options
+def _show(comparison: "Comparison") -> None:
+    from stillair.report.tables import comparison_tables, headline
+
+    heading = headline(comparison.scenario, comparison.vehicle)
+    print_tables(comparison_tables(comparison), heading, comparison.notes)
+
+
+@with_shared_options()
 def compare(
-    controllers: Annotated[str, Option(metavar="A,B,...", help="Names or files.")] = "se3,rl,dcrl",
+    controllers: Controllers = "se3,rl,dcrl",
     runs: Annotated[int, Option(metavar="N", help="Winds that each one flies through.")] = 100,
     train_seeds: Annotated[int, Option(metavar="N", help="Trainings of each learned one.")] = 1,
     out: Annotated[
         str | None, Option(metavar="RUNS.csv", help="Write every run's figures.")
     ] = None,
-    report: shared.Report = None,
-    json: shared.Json = False,
-    recipe: shared.Recipe = None,
-    rate: shared.Rate = None,
-    settings: shared.Set = None,
-    threads: shared.Threads = None,
-    scenario: shared.ScenarioFile = None,
     **options: Any,
 ) -> None:
     """Fly several controllers through the same winds."""
-    from stillair.report import tables
-
-    comparison = stillair.compare(
-        controllers,
-        runs=runs,
-        train_seeds=train_seeds,
-        scenario=scenario,
-        recipe=recipe,
-        rate=rate,
-        settings=shared.parse_settings(settings),
-        out=out,
-        report=report,
-        threads=threads,
-        **options,
-    )
-    if json:
-        print_json(comparison.to_dict())
-    else:
-        heading = tables.headline(comparison.scenario, comparison.vehicle)
-        print_tables(tables.comparison_tables(comparison), heading, comparison.notes)
-    note_files(out, report)
+    options |= {"runs": runs, "train_seeds": train_seeds, "out": out}
+    run_command(stillair.compare, _show, controllers=controllers, **options)

@@ -1,15 +1,25 @@
 """`stillair tune`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import stillair
-from stillair.cli import options as shared
-from stillair.cli.output import note_files, print_json, print_tables
+from stillair.cli.options import run_command, with_shared_options
+from stillair.cli.output import print_tables
+
+if TYPE_CHECKING:
+    from stillair.studies.tuning import Tuning
 
 
-@shared.with_scenario_options
+def _show(tuning: "Tuning") -> None:
+    from stillair.report.tables import headline
+    from stillair.report.tuning_tables import tuning_tables
+
+    print_tables(tuning_tables(tuning), headline(tuning.scenario, tuning.vehicle), tuning.notes)
+
+
+@with_shared_options(without=("report",))
 def tune(
     controller: Annotated[str, Argument(metavar="NAME|FILE", help="The controller to tune.")],
     out: Annotated[
@@ -18,31 +28,7 @@ def tune(
     budget: Annotated[
         int | None, Option(metavar="N", help="Candidates to try. [default: by its settings]")
     ] = None,
-    json: shared.Json = False,
-    recipe: shared.Recipe = None,
-    rate: shared.Rate = None,
-    settings: shared.Set = None,
-    threads: shared.Threads = None,
-    scenario: shared.ScenarioFile = None,
     **options: Any,
 ) -> None:
     """Search a controller's settings for a scenario. Those given by --set are held."""
-    from stillair.report.tables import headline
-    from stillair.report.tuning_tables import tuning_tables
-
-    tuning = stillair.tune(
-        controller,
-        scenario=scenario,
-        out=out,
-        budget=budget,
-        recipe=recipe,
-        rate=rate,
-        settings=shared.parse_settings(settings),
-        threads=threads,
-        **options,
-    )
-    if json:
-        print_json(tuning.to_dict())
-    else:
-        print_tables(tuning_tables(tuning), headline(tuning.scenario, tuning.vehicle), tuning.notes)
-    note_files(out)
+    run_command(stillair.tune, _show, controller=controller, out=out, budget=budget, **options)

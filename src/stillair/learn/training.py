@@ -1,12 +1,14 @@
 """Training a controller from start to checked result, and the cache of those results."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from stillair.base.cache import cache_folder, digest
+from stillair.base.chunks import Cluster, Workers, run_chunks
 from stillair.base.errors import InputError
 from stillair.base.progress import note, progress
 from stillair.control.controller_file import read_controller, save_controller
@@ -45,17 +47,52 @@ def run_training(job: ReadyController, threads: int | None, checkpoint: Path) ->
     return replace(job, weights=outcome.weights, training=record)
 
 
-def cached_training(draft: ReadyController, seed: int, threads: int | None) -> ReadyController:
-    """Return the training that a draft needs, running it if its entry is absent or damaged."""
+def _job(draft: ReadyController, seed: int) -> ReadyController:
     job = replace(draft, seed=seed)
     if draft.law.trainer == Rl.trainer:  # One policy serves all that is built around it.
-        job = replace(job, law=Rl(draft.law.recipe), settings={})
-    key = digest(job.hash, seed, RECIPE_VERSION)
-    path = cache_folder("policies") / f"{key}.safetensors"
+        return replace(job, law=Rl(draft.law.recipe), settings={})
+    return job
+
+
+def _entry(job: ReadyController) -> Path:
+    return cache_folder("policies") / f"{digest(job.hash, job.seed, RECIPE_VERSION)}.safetensors"
+
+
+def _cached(job: ReadyController) -> ReadyController | None:
     try:
-        return read_controller(path)
+        return read_controller(_entry(job))
     except InputError:
-        pass
-    trained = run_training(job, threads, cache_folder("checkpoints") / path.name)
-    save_controller(trained, path)
+        return None
+
+
+def cached_training(draft: ReadyController, seed: int, threads: int | None) -> ReadyController:
+    """Return the training that a draft needs, running it if its entry is absent or damaged."""
+    job = _job(draft, seed)
+    if found := _cached(job):
+        return found
+    trained = run_training(job, threads, cache_folder("checkpoints") / _entry(job).name)
+    save_controller(trained, _entry(job))
     return trained
+
+
+def _train_on_worker(job: ReadyController) -> ReadyController:
+    return cached_training(job, job.seed or 0, threads=1)
+
+
+def train_ahead(drafts: Sequence[ReadyController], seeds: int, workers: Workers) -> None:
+    """On a cluster, run side by side all the trainings that this machine's cache lacks.
+
+    Threads are left to `cached_training`, which gives them all to one training at a time.
+    """
+    if not isinstance(workers, Cluster):
+        return
+    jobs = (_job(draft, seed) for draft in drafts for seed in range(seeds))
+    missing = {_entry(job): job for job in jobs if not _cached(job)}
+    if missing:
+        note(f"Trainings to run on the cluster: {len(missing)}")
+    with progress("Training", len(missing)) as advance:
+        for trained, path in zip(
+            run_chunks(_train_on_worker, missing.values(), workers), missing, strict=True
+        ):
+            save_controller(trained, path)
+            advance(1)

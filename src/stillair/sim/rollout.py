@@ -1,12 +1,15 @@
 """Fused flights: controller and world in one kernel, many runs to a call."""
 
 import math
-from collections.abc import Callable
-from functools import partial
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from stillair.base.chunks import available_cores, run_chunks, split
+from stillair.base.chunks import Workers, run_chunks, slots, split
 from stillair.control.ready import ReadyController
 from stillair.kernel import SCALAR, Call, Target, build, integer, parameters
 from stillair.model.vehicle import Vehicle
@@ -34,15 +37,19 @@ class Rollout:
     ) -> None:
         rate = ticks_per_second or physics_rate([controller.rate])
         self.controller = controller
+        self._recipe = (controller, scenario, vehicle, rate, target)
         self.setup = FlightSetup(scenario, vehicle, controller.rate, rate, controller.lookahead)
         structure = controller.structure and (controller.structure, self.setup.structure)
         target = target or (SCALAR if controller.host_functions() else None)
         self._kernel = build(self._program, structure, target)
         self._inputs = self.setup.inputs(self._kernel.target) | {
-            "controller": controller.parameters,
             "steps": self.setup.steps,
             "first_scored": self.setup.first_scored,
         }
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        # A kernel does not travel: another machine builds its own, for its own CPU.
+        return Rollout, self._recipe
 
     def _program(self) -> None:
         traced = self.setup.declare()
@@ -61,29 +68,29 @@ class Rollout:
         """The physics steps of one flight."""
         return self.setup.steps * self.setup.ticks_per_step
 
-    def _fly(self, runs: range, traced: bool) -> Call:
+    def chunks(self, runs: int, workers: Workers) -> list[range]:
+        """Cut the runs into whole vectors of lanes, so that every worker gets some."""
+        lanes = self._kernel.target.lanes
+        seconds = self.ticks * TICK_SECONDS + self.setup.steps * self.controller.law.step_seconds
+        size = min(CHUNK_SECONDS / seconds, runs / slots(workers), 2**14)
+        return split(runs, lanes * math.ceil(size / lanes))
+
+    def _fly(self, runs: range, controller: ReadyController, traced: bool, **changes: Any) -> Call:
         call = Call(self._kernel, len(runs), {"trace": self.setup.steps * traced})
-        call.set(**self._inputs, **self.controller.host_functions())
+        inputs = self._inputs | {"controller": controller.parameters} | changes
+        call.set(**inputs, **controller.host_functions())
         return call.set(first_run=runs.start, traced=traced).run()
 
     def statistics(
-        self, runs: int, threads: int | None = None, advance: Callable[[int], None] | None = None
+        self, runs: int, workers: Workers = None, advance: Callable[[int], None] | None = None
     ) -> Columns:
         """Fly runs 0 to `runs` - 1, and return each one's figures. `advance` hears of progress."""
-        lanes = self._kernel.target.lanes
-        seconds = self.ticks * TICK_SECONDS + self.setup.steps * self.controller.law.step_seconds
-        size = min(CHUNK_SECONDS / seconds, runs / (threads or available_cores()), 2**14)
-        chunks = split(runs, lanes * math.ceil(size / lanes))
-        calls = run_chunks(partial(self._fly, traced=False), chunks, threads)
-        results: Columns = {}
-        for chunk, call in zip(chunks, calls, strict=True):
-            for name, values in call.fields("statistics").items():
-                if name not in results:
-                    results[name] = np.empty((runs, *values.shape[2:]), values.dtype)
-                results[name][chunk.start : chunk.stop] = values[:, 0]
-            if advance:
-                advance(len(chunk))
-        return results
+        (figures,) = fly_batches([Batch(self, range(runs))], workers, advance)
+        return figures
+
+    def figures(self, runs: range) -> Columns:
+        """Fly some runs in one call, on this thread."""
+        return _figures(self._fly(runs, self.controller, traced=False))
 
     def varied(
         self, controller: ReadyController, conditions: np.ndarray, first_run: int
@@ -92,15 +99,63 @@ class Rollout:
 
         The scenario must have the longest of their delays, and any turbulence or noise.
         """
-        call = Call(self._kernel, len(conditions), {"trace": 0})
-        call.set(**self._inputs | {"controller": controller.parameters, "conditions": conditions})
-        figures = call.set(first_run=first_run, traced=False).run().fields("statistics")
-        return {name: values[:, 0] for name, values in figures.items()}
+        runs = range(first_run, first_run + len(conditions))
+        return _figures(self._fly(runs, controller, traced=False, conditions=conditions))
 
     def trace(self, run: int = 0) -> tuple[Columns, Columns]:
         """Fly one run. Return its figures, and each control step up to any crash."""
-        call = self._fly(range(run, run + 1), traced=True)
+        call = self._fly(range(run, run + 1), self.controller, traced=True)
         figures = {name: values[0, 0] for name, values in call.fields("statistics").items()}
         kept = int(figures["survived_steps"]) + 1
         samples = {name: values[:kept] for name, values in call.fields("trace").items()}
         return figures, {"t": np.arange(len(samples["ok"])) / self.controller.rate, **samples}
+
+
+def _figures(call: Call) -> Columns:
+    return {name: values[:, 0] for name, values in call.fields("statistics").items()}
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some runs of a rollout: in its own scenario, or each in a row of packed `conditions`."""
+
+    rollout: Rollout
+    runs: range
+    conditions: np.ndarray | None = None
+
+    def part(self, chunk: range) -> "Batch":
+        """Take the runs at these places."""
+        rows = slice(chunk.start, chunk.stop)
+        conditions = None if self.conditions is None else self.conditions[rows]
+        return Batch(self.rollout, self.runs[rows], conditions)
+
+    def fly(self) -> Columns:
+        """Return each run's figures."""
+        if self.conditions is None:
+            return self.rollout.figures(self.runs)
+        return self.rollout.varied(self.rollout.controller, self.conditions, self.runs.start)
+
+
+def fly_batches(
+    batches: Iterable[Batch], workers: Workers, advance: Callable[[int], None] | None = None
+) -> Generator[Columns, None, None]:
+    """Yield the figures of each batch in turn. Workers that are free go on to the later ones."""
+    places: deque[tuple[range, int]] = deque()  # of each chunk in its batch, and that one's size
+
+    def parts() -> Iterator[Batch]:
+        for batch in batches:
+            for chunk in batch.rollout.chunks(len(batch.runs), workers):
+                places.append((chunk, len(batch.runs)))
+                yield batch.part(chunk)
+
+    with closing(run_chunks(Batch.fly, parts(), workers)) as flown:
+        for figures in flown:
+            chunk, size = places.popleft()
+            if chunk.start == 0:
+                whole = {n: np.empty((size, *x.shape[1:]), x.dtype) for n, x in figures.items()}
+            for name, values in figures.items():
+                whole[name][chunk.start : chunk.stop] = values
+            if advance:
+                advance(len(chunk))
+            if chunk.stop == size:
+                yield whole

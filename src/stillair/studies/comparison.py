@@ -3,15 +3,17 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from stillair.base.chunks import run_chunks
+from stillair.base.chunks import Workers, local_threads, run_chunks
 from stillair.base.progress import progress
 from stillair.model.vehicle import Vehicle
-from stillair.sim.rollout import Columns, Rollout
+from stillair.sim.rollout import Batch, Columns, Rollout, fly_batches
 from stillair.sim.scenario import Scenario
 from stillair.sim.setup import physics_rate
 from stillair.studies.entrant import Entrant
@@ -149,21 +151,27 @@ def run_comparison(
     scenario: Scenario,
     vehicle: Vehicle,
     runs: int,
-    threads: int | None = None,
+    workers: Workers = None,
     keep_flights: bool = False,
 ) -> Comparison:
     """Fly each copy of each entrant `runs` times. All share one physics step."""
     rate = physics_rate(entrant.first.rate for entrant in entrants)
     # Built side by side, since on a cold cache the compiler takes longer than the flights.
-    firsts = list(
-        run_chunks(lambda e: Rollout(e.first, scenario, vehicle, rate), entrants, threads)
+    built = partial(Rollout, scenario=scenario, vehicle=vehicle, ticks_per_second=rate)
+    firsts = list(run_chunks(built, (e.first for e in entrants), local_threads(workers)))
+    batches = (
+        Batch(rollout, range(runs))
+        for entrant, first in zip(entrants, firsts, strict=True)
+        for rollout in itertools.chain([first], map(built, entrant.copies[1:]))
     )
     same_runs = not scenario.is_random
     by_run, results, flights = {}, [], []
-    with progress("Flying", runs * sum(len(entrant.copies) for entrant in entrants)) as advance:
+    with (
+        progress("Flying", runs * sum(len(entrant.copies) for entrant in entrants)) as advance,
+        closing(fly_batches(batches, workers, advance)) as by_copy,
+    ):
         for entrant, first in zip(entrants, firsts, strict=True):
-            others = (Rollout(copy, scenario, vehicle, rate) for copy in entrant.copies[1:])
-            flown = [r.statistics(runs, threads, advance) for r in itertools.chain([first], others)]
+            flown = list(itertools.islice(by_copy, len(entrant.copies)))
             figures = {
                 name: np.stack([seed.pop(name) for seed in flown]) for name in list(flown[0])
             }

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stillair.base.chunks import run_chunks
+from stillair.base.chunks import Workers, run_chunks
 from stillair.base.errors import InputError
 from stillair.base.progress import progress
 from stillair.control.ready import ReadyController
@@ -106,12 +106,12 @@ def _describe(controller: ReadyController, performance: Performance) -> dict[str
 class _Search:
     space: SearchSpace
     trials: Trials
-    threads: int | None
+    workers: Workers
 
     def fly(self, points: Sequence[np.ndarray], draw: Draw) -> list[Performance]:
         """Fly the start, then the controller at each point, all through the same runs."""
         controllers = (self.space.start, *map(self.space.controller, points))
-        return list(run_chunks(partial(self.trials.fly, draw=draw), controllers, self.threads))
+        return list(run_chunks(partial(self.trials.fly, draw=draw), controllers, self.workers))
 
     def evolve(self, generations: int, seed: int, advance: Callable[[int], None]) -> np.ndarray:
         """Return the best point."""
@@ -147,7 +147,7 @@ def run_tuning(
     held: Collection[str],
     scenario: Scenario,
     budget: int | None,
-    threads: int | None,
+    workers: Workers,
 ) -> Tuning:
     """Try at most `budget` candidates around `start`, whose `held` settings stay as they are."""
     if start.host_functions():
@@ -156,7 +156,7 @@ def run_tuning(
             "tune a controller that does not, such as nmpc, and pass on its settings with --set"
         )
     space = SearchSpace.around(start, held)
-    search = _Search(space, Trials(start, scenario, start.vehicle), threads)
+    search = _Search(space, Trials(start, scenario, start.vehicle), workers)
     generations = (budget or default_budget(space)) // POPULATION
     with progress("Tuning", generations + 1) as advance:
         best = search.evolve(generations, scenario.seed, advance)

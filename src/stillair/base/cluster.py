@@ -1,0 +1,167 @@
+"""Running chunks on the workers of a Dask scheduler."""
+
+import itertools
+import pickle
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from stillair.base.cache import digest
+from stillair.base.chunks import Chunk, Cluster
+from stillair.base.errors import InputError, JobError, import_extra
+from stillair.base.progress import note
+from stillair.base.version import VERSION
+
+START_SECONDS = 10.0  # to reach the scheduler, and again for its first worker to join
+RETURN_SECONDS = 120.0  # for a worker to come back once all are gone
+POLL_SECONDS = 1.0
+
+
+@cache
+def installation() -> str:
+    """Name this stillair exactly: two checkouts of one version number may fly differently."""
+    package = Path(__file__).parents[1]
+    files = sorted([*package.rglob("*.py"), *package.rglob("*.h")], key=Path.as_posix)
+    sources = digest(*(file.read_text("utf-8") for file in files))[:8]
+    return f"stillair {VERSION} (sources {sources}) on Python 3.{sys.version_info.minor}"
+
+
+def _mismatch(machine: str, theirs: object, ours: str) -> JobError:
+    has = f"has {theirs}" if isinstance(theirs, str) else f"cannot load this stillair ({theirs})"
+    return JobError(
+        f"--cluster: {machine} {has}, but this machine has {ours}. "
+        "Install the same on all, and restart them."
+    )
+
+
+def _run_on_worker(client_has: str, task: bytes) -> object:
+    if installation() != client_has:  # It may have joined after the check at the start.
+        worker = import_extra("distributed", "cluster").get_worker()
+        raise _mismatch(f"the worker {worker.address}", installation(), client_has)
+    work, chunk = pickle.loads(task)
+    return work(chunk)
+
+
+class DaskCluster(Cluster):
+    """A connected Dask client. Dask runs a chunk again if its worker is lost."""
+
+    def __init__(self, client: Any, threads: int | None) -> None:
+        self._dask = import_extra("distributed", "cluster")
+        self._client, self.threads = client, threads
+        self._address = client.scheduler.address
+        self._order = itertools.count()
+        self.slots = 0
+        with self._explaining_failures():
+            self._await_workers(START_SECONDS)
+            self._check_installations()
+
+    @contextmanager
+    def _explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except self._dask.KilledWorker:
+            raise JobError(
+                "--cluster: several workers in turn died on the same chunk. They may be out of "
+                "memory: see their logs."
+            ) from None
+        except Exception as error:
+            lost = isinstance(error, self._dask.comm.CommClosedError)
+            if lost or self._client.status != "running":
+                raise JobError(f"--cluster: lost the scheduler at {self._address}") from None
+            raise
+
+    def _await_workers(self, seconds: float) -> None:
+        for waited in itertools.count():
+            if slots := sum(self._client.nthreads().values()):
+                self.slots = slots
+                return
+            if waited * POLL_SECONDS >= seconds:
+                raise JobError(
+                    f"--cluster: the scheduler has no workers. Start some with: "
+                    f"dask worker {self._address}"
+                )
+            if not waited:
+                note(f"The cluster has no workers; waiting up to {seconds:g} s for one.")
+            time.sleep(POLL_SECONDS)
+
+    def _check_installations(self) -> None:
+        try:  # The scheduler unpickles what it passes on, so it needs the package too.
+            self._client.run_on_scheduler(installation)
+        except (ImportError, AttributeError) as error:
+            raise _mismatch("the scheduler", error, installation()) from None
+        for address, theirs in self._client.run(installation, on_error="return").items():
+            if theirs != installation() and not isinstance(theirs, OSError):  # Or it just left.
+                raise _mismatch(f"the worker {address}", theirs, installation())
+
+    def submit(self, work: Callable[[Chunk], object], chunk: Chunk) -> "_Sent":
+        """Send a chunk. It is pickled here, so that only a worker that was checked unpacks it."""
+        try:
+            task = pickle.dumps((work, chunk))
+        except (pickle.PicklingError, TypeError, AttributeError) as error:
+            raise InputError(f"--cluster: a controller cannot be sent there: {error}") from None
+        with self._explaining_failures():
+            future = self._client.submit(
+                _run_on_worker, installation(), task, pure=False, priority=-next(self._order)
+            )
+        return _Sent(self, future)
+
+    def wait(self, future: Any) -> Any:
+        """Return a future's result. Dask alone would wait for ever once no worker is left."""
+        with self._explaining_failures():
+            while True:
+                try:
+                    return future.result(POLL_SECONDS)
+                except TimeoutError:
+                    if future.status == "error":
+                        return future.result()
+                self._await_workers(RETURN_SECONDS)
+
+
+@dataclass(frozen=True)
+class _Sent:
+    cluster: DaskCluster
+    future: Any
+
+    def result(self) -> Any:
+        return self.cluster.wait(self.future)
+
+    def cancel(self) -> None:
+        self.future.release()
+
+
+@contextmanager
+def connect(cluster: object, threads: int | None) -> Iterator[DaskCluster]:
+    """Join the scheduler at an address, or use the caller's Dask client and leave it open."""
+    dask = import_extra("distributed", "cluster")
+    with ExitStack() as stack:
+        if not isinstance(cluster, dask.Client):
+            cluster = stack.enter_context(_new_client(dask, cluster))
+        yield DaskCluster(cluster, threads)
+
+
+def _new_client(dask: Any, address: object) -> Any:
+    wrong = InputError(
+        f"--cluster: should be a scheduler's address, such as tcp://10.0.0.5:8786, "
+        f"not {address!r:.80}"
+    )
+    if not isinstance(address, str):
+        raise wrong
+    address = address.strip()
+    try:
+        host, port = dask.comm.get_address_host_port(address)
+    except (ValueError, NotImplementedError):
+        raise wrong from None
+    if not (host and 0 < port < 2**16):
+        raise wrong
+    try:
+        return dask.Client(address, timeout=START_SECONDS, set_as_default=False)
+    except (OSError, RuntimeError) as error:
+        raise JobError(
+            f"--cluster: no Dask scheduler answers at {address} ({error.__cause__ or error}). "
+            "Start one with `dask scheduler`, and give the address that it prints."
+        ) from None

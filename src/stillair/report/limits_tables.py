@@ -1,0 +1,105 @@
+"""Limits as tables of text."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from stillair.report.tables import MISSING, UNITS, Table, headline, plain_text
+from stillair.studies.limits import ControllerLimits, Limits, Plan
+from stillair.studies.limits_rule import CONFIDENCE
+from stillair.studies.limits_sweep import Sweep
+
+
+@dataclass(frozen=True)
+class Shown:
+    """How an axis is shown."""
+
+    quantity: str
+    limit: str
+    unit: str
+    scale: float  # of these units in an SI unit
+
+    def text(self, value: float) -> str:
+        """Write a value with its unit."""
+        return f"{self.scale * value:g} {self.unit}"
+
+
+AXES = {
+    "wind": Shown("mean wind", "wind limit", "m/s", 1),
+    "delay": Shown("added delay", "delay margin", "ms", 1000),
+    "payload": Shown("added payload", "payload limit", "kg", 1),
+}
+
+
+def _limit(sweep: Sweep, shown: Shown) -> str:
+    if sweep.limit is None:
+        return "none"
+    return ("" if sweep.first_failure else "at least ") + shown.text(sweep.limit)
+
+
+def _failures(result: ControllerLimits) -> list[list[str]]:
+    rows = []
+    for axis, shown in AXES.items():
+        if level := result.sweeps[axis].first_failure:
+            counts = (level.runs, level.crashes, level.strays)
+            oscillations = str(level.oscillations) if axis == "delay" else MISSING
+            where = f"{shown.quantity} {shown.text(level.value)}"
+            rows.append([result.controller, where, *map(str, counts), oscillations])
+    return rows
+
+
+def _spread(key: str, spread: dict[str, Any]) -> str:
+    if "deviation" in spread:
+        return f"standard deviation of {plain_text(spread['deviation'])} {UNITS[key]}"
+    if "extra" in spread:
+        return f"a guess: up to {1000 * spread['extra']:g} ms more"
+    return f"a guess: up to {spread['factor']:.3g} times more or less"
+
+
+def _assumptions(plan: Plan) -> Table:
+    s, rule = plan.scenario, plan.rule
+    side = "any side" if plan.any_side else f"{s.wind_from:g} degrees"
+    gusts = f", and gusts of {s.gust:g} m/s on top" if s.gust else ""
+    evidence = (
+        "nothing is random, so one run stands for all"
+        if rule.same_runs
+        else f"{CONFIDENCE:.0%}: at most {rule.allowed_failures} of {rule.runs} runs fail at each "
+        "level up to the limit"
+    )
+    wander = ", whose wander is part of the error" if s.sensors == "gps" and s.noise_level else ""
+    rows = [
+        ("a run passes", f"if it stays within {plan.max_error:g} m from {s.settle:g} s to "
+         f"{s.duration:g} s, and does not crash"),
+        ("confidence", evidence),
+        ("sensors", s.sensors + wander),
+        ("wind", f"from {side}, with turbulence of {s.turbulence:g}{gusts}"),
+        ("delay and payload", f"flown in {f'{s.wind:g} m/s' if s.wind else 'no mean wind'}, and "
+         "unknown to the controller"),
+        ("vehicle", "drawn for each run, as follows" if plan.spreads else "exactly as described"),
+        *((f"- {key}", _spread(key, spread)) for key, spread in plan.spreads.items()),
+    ]  # fmt: skip
+    return Table("Assumptions", ("about", "assumed"), rows, labels=2)
+
+
+def limits_headline(plan: Plan) -> str:
+    """Describe the scenario in a line, but for the wind, which the sweep sets."""
+    return headline(replace(plan.scenario, wind=0.0), plan.vehicle).replace(", no mean wind", "", 1)
+
+
+def limits_tables(limits: Limits) -> list[Table]:
+    """Tabulate the limits, what set each, and what they assume."""
+    plan = limits.plan
+    rows = [
+        (
+            result.controller,
+            entrant.first.law.recipe,
+            *(_limit(result.sweeps[axis], shown) for axis, shown in AXES.items()),
+        )
+        for entrant, result in zip(limits.entrants, limits.results, strict=True)
+    ]
+    title = f"Limits for staying within {plan.max_error:g} m in {100 * plan.reliability:g}% of runs"
+    header = ("controller", "recipe", *(shown.limit for shown in AXES.values()))
+    tables = [Table(title, header, rows, labels=2), _assumptions(plan)]
+    if failures := [row for result in limits.results for row in _failures(result)]:
+        header = ("controller", "at", "runs", "crash", "stray", "oscillate")
+        tables.append(Table("The first level that fails", header, failures, labels=2))
+    return tables

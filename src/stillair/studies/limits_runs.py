@@ -1,0 +1,83 @@
+"""The runs of `limits`: each keeps its own vehicle and wind direction at every level."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from stillair.control.ready import ReadyController
+from stillair.kernel import pack
+from stillair.model.uncertainty import draw_vehicle
+from stillair.model.vehicle import Vehicle
+from stillair.sim.rollout import Batch, Rollout
+from stillair.sim.scenario import Scenario
+from stillair.sim.setup import FlightSetup
+
+KEPT_IN_STILL_AIR = (
+    *("sensors", "seed", "delay", "com_offset"),
+    *("mass_scale", "inertia_scale", "thrust_scale", "lag_scale", "drag_scale"),
+)
+
+
+@dataclass(frozen=True)
+class Draw:
+    """What one run has of its own."""
+
+    vehicle: Vehicle
+    thrust_scale: float  # on top of the scenario's
+    wind_from: float  # degrees
+
+
+def draw_runs(
+    scenario: Scenario, vehicle: Vehicle, uncertainty: float, any_side: bool, runs: int
+) -> list[Draw]:
+    """Draw each run's true vehicle and, with `any_side`, its wind direction."""
+    rng = np.random.default_rng(scenario.seed)
+    drawn = ((draw_vehicle(vehicle, uncertainty, rng), rng.uniform(0, 360)) for _ in range(runs))
+    return [Draw(*true, side if any_side else scenario.wind_from) for true, side in drawn]
+
+
+def still_air(scenario: Scenario) -> Scenario:
+    """Make the flight that shows an oscillation: a small step, after which nothing disturbs it."""
+    kept = {key: getattr(scenario, key) for key in KEPT_IN_STILL_AIR}
+    return Scenario(**kept, noise=0, vibration=0, start=(0.1, 0.06, 0.04), duration=12, settle=10)
+
+
+class DrawnRuns:
+    """Drawn runs in a scenario, ready for any controller, wind, delay and payload."""
+
+    def __init__(
+        self, scenario: Scenario, vehicle: Vehicle, draws: Sequence[Draw], physics_rate: int
+    ) -> None:
+        self._setup = FlightSetup(scenario, vehicle, physics_rate, physics_rate)
+        self._longest_delay = max(draw.vehicle.delay for draw in draws)
+        self._nominal = self._row(vehicle)
+        self._rows = np.array(
+            [
+                self._row(
+                    draw.vehicle,
+                    thrust_scale=scenario.thrust_scale * draw.thrust_scale,
+                    wind_from=draw.wind_from,
+                )
+                for draw in draws
+            ]
+        )
+
+    def _row(self, vehicle: Vehicle, **changes: Any) -> np.ndarray:
+        scenario = replace(self._setup.scenario, **changes)
+        return pack(replace(self._setup, scenario=scenario, vehicle=vehicle).conditions)
+
+    def rollout(self, controller: ReadyController, added_delay: float) -> Rollout:
+        """Build a controller in, with room for up to `added_delay` [s] in every run."""
+        setup = self._setup
+        scenario = replace(setup.scenario, delay=setup.scenario.delay + added_delay)
+        slowest = replace(setup.vehicle, delay=self._longest_delay)
+        return Rollout(controller, scenario, slowest, setup.physics_rate)
+
+    def batch(self, rollout: Rollout, changes: dict[str, float], runs: int) -> Batch:
+        """Take the first `runs`, with changes to the scenario's `wind`, `delay` or `mass_scale`."""
+        # No number depends on both the level and the draw, so each run need be packed only once.
+        level = self._row(self._setup.vehicle, **changes)
+        conditions = np.where(level != self._nominal, level, self._rows[:runs])
+        return Batch(rollout, range(len(conditions)), conditions)
