@@ -65,13 +65,11 @@ class Inert(Se3):
         return Se3().prepare(vehicle, gains, rate, weights)
 
 
-def test_settings_that_cannot_be_bettered_are_kept(tmp_path):
+def test_settings_that_cannot_be_bettered_are_kept():
     tuning = stillair.tune(Inert(), budget=16, **WINDY)
     assert not tuning.improved
     assert tuning.controller.settings == {"knob": -1}
     assert tuning.notes[0].startswith("Kept the settings")
-    with pytest.raises(stillair.InputError, match="not built in"):
-        stillair.tune(Inert(), out=tmp_path / "inert.safetensors")
 
 
 def performance(own=(0.1, 0.1), spread=(0.1, 0.1), chatter=0.02, upset=0.0, delay=0.0):
@@ -132,3 +130,14 @@ def test_the_command_saves_what_it_reports(tmp_path):
     assert "delay margin" in run_command("tune", file, *common).stdout
     with pytest.raises(stillair.InputError, match="made for quad-665g"):
         stillair.tune(file, vehicle="x500")
+
+
+def test_a_users_own_controller_is_saved_but_never_over_its_code(tmp_path):
+    code = tmp_path / "mine.py"
+    code.write_text("from stillair.control.se3 import Se3\nclass Mine(Se3): pass\n")
+    name, file = f"{code}:Mine", tmp_path / "mine.safetensors"
+    for command in (stillair.tune, stillair.fly, stillair.compare):
+        with pytest.raises(stillair.InputError, match="is also an input"):
+            command(name, out=code)
+    tuning = stillair.tune(name, budget=16, out=file, **WINDY)
+    assert stillair.show("controller", f"{name}@{file}").hash == tuning.controller.hash

@@ -98,11 +98,11 @@ def fly(
     checked = parse(
         Options, {"recipe": recipe, "rate": rate, "settings": settings, "threads": threads}
     )
-    requests = [Request.of(controller, checked.recipe)]
+    requests, named = read_requests([controller], checked.recipe)
     scene, vehicle = read_scene(scenario, options, requests)
     table, page = check_outputs(
         {"--out": out, "--report": report},
-        [scenario, scene.vehicle, *scene.files.names, controller],
+        [scenario, scene.vehicle, *scene.files.names, *named],
     )
     (entrant,) = make_entrants(requests, scene, vehicle, checked, checked.threads)
     flight = record_flight(entrant, Rollout(entrant.first, scene, vehicle))
@@ -121,7 +121,7 @@ def fly(
 def read_requests(
     given: Sequence[ControllerLike] | ControllerLike, recipe: str | None
 ) -> tuple[list[Request], list[object]]:
-    """Read the value of `--controllers`. Return also what in it may name a file."""
+    """Read the value of `--controllers`. Return also all that may name one of their files."""
     if isinstance(given, str):
         given = [name.strip() for name in given.split(",") if name.strip()]
     controllers = list(given) if isinstance(given, Iterable) else [given]
@@ -134,7 +134,7 @@ def read_requests(
             if all(isinstance(controller, str | os.PathLike) for controller in controllers):
                 raise InputError(f"--controllers: '{request.label}' is named twice")
             requests[i] = replace(request, label=f"{request.label} ({earlier + 1})")
-    return requests, [*controllers]
+    return requests, [*controllers, *(file for request in requests for file in request.files)]
 
 
 def compare(

@@ -11,7 +11,6 @@ from stillair.base.files import FileName, check_outputs
 from stillair.base.schema import STRICT, entry, parse
 from stillair.control.contract import Settings
 from stillair.control.controller_file import save_controller
-from stillair.control.registry import CONTROLLERS
 from stillair.sim.setup import check_length, physics_rate
 from stillair.studies.tuning import POPULATION, Tuning, run_tuning
 from stillair.studies.tuning_space import check_tunable
@@ -48,10 +47,8 @@ def tune(
     request = Request.of(controller, checked.recipe)
     scene, vehicle = read_scene(scenario, options, [request])
     (path,) = check_outputs(
-        {"--out": out}, [scenario, scene.vehicle, *scene.files.names, controller]
+        {"--out": out}, [scenario, scene.vehicle, *scene.files.names, controller, *request.files]
     )
-    if path and CONTROLLERS.get(request.law.name) is not type(request.law):
-        raise InputError(f"--out: a file cannot hold {request.label}, which is not built in")
     draft = request.draft(vehicle, checked.rate, held)
     if draft.vehicle != vehicle:
         raise InputError(
