@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 from scipy.spatial.transform import Rotation
-from support import make_vehicle, open_loop, ring
+from support import make_vehicle, open_loop, ring, rollout
 
 from stillair import load_vehicle
+from stillair.kernel import pack
 from stillair.model.vehicle_file import preset_names
 
 NO_DRAG = {"rotor_drag": (0, 0, 0), "body_drag": (0, 0, 0)}
@@ -45,10 +46,17 @@ def newton_euler(vehicle, command, wind, force):
     return slope
 
 
-def test_the_step_converges_to_scipy_at_fourth_order():
-    vehicle = make_vehicle(
-        rotor=ring(6, 0.25), centre_of_pressure=(0.02, -0.01, 0.04), motor_lag=0.08
-    )
+DRAGS = {
+    "symmetric": {},
+    "off centre": {"centre_of_pressure": (0.02, -0.01, 0.04)},
+    "unequal rotor drag": {"rotor_drag": (0.3, 0.5, 0.05)},
+    "unequal body drag": {"body_drag": (0.03, 0.01, 0.02)},
+}
+
+
+@pytest.mark.parametrize("drag", DRAGS)
+def test_the_step_converges_to_scipy_at_fourth_order(drag):
+    vehicle = make_vehicle(rotor=ring(6, 0.25), motor_lag=0.08, **DRAGS[drag])
     command = vehicle.hover_thrust + np.array([0.9, -0.3, 0.2, 0.6, -0.5, 0.4])
     scenario = {"wind": 6, "force": (0.5, -1, 0.2), "start_tilt": 30, "start_yaw": 50}
     errors = []
@@ -61,6 +69,15 @@ def test_the_step_converges_to_scipy_at_fourth_order():
         errors.append(np.linalg.norm(states[-1] - exact))
     np.testing.assert_allclose(np.log2(np.divide(errors[:-1], errors[1:])), 4, atol=0.3)
     assert errors[-1] < 1e-5
+
+
+def test_runs_with_and_without_symmetric_drag_fly_the_same_side_by_side_as_alone():
+    offsets = [(0, 0), (0.03, 0), (0, 0), (0, -0.02)]
+    flights = [rollout("se3", wind=5, duration=5, com_offset=offset) for offset in offsets]
+    rows = np.array([pack(flight.setup.conditions) for flight in flights])
+    together = flights[0].varied(flights[0].controller, rows, 0)["rmse_m"]
+    assert together.tolist() == [flight.statistics(1)["rmse_m"][0] for flight in flights]
+    assert len(set(together)) == 3
 
 
 def test_a_tumble_without_drag_conserves_momentum_and_energy():

@@ -10,6 +10,7 @@ from stillair.kernel.buffers import (
     shared_output,
 )
 from stillair.kernel.build import build
+from stillair.kernel.elementary import cos_and_sin
 from stillair.kernel.firmware import Firmware, emit_firmware
 from stillair.kernel.flow import (
     call,
@@ -43,6 +44,7 @@ __all__ = [
     "build",
     "call",
     "call_host",
+    "cos_and_sin",
     "dense",
     "emit_firmware",
     "flatten",

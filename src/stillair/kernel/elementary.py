@@ -1,13 +1,14 @@
 """Elementary functions in float32, as branch-free arithmetic that fills all lanes.
 
-The C library's versions would run one lane at a time. These reduce the argument and sum a Taylor
-series, to within a few units in the last place.
+The C library's versions would run one lane at a time. These reduce the argument and sum a
+polynomial, to within a few units in the last place.
 """
 
 import math
 from collections.abc import Callable, Sequence
 
 import casadi as ca
+import numpy as np
 
 from stillair.kernel.trace import current_trace
 
@@ -17,6 +18,18 @@ def _polynomial(x: ca.SX, coefficients: Sequence[float]) -> ca.SX:
     for coefficient in reversed(coefficients[:-1]):
         total = total * x + coefficient
     return total
+
+
+def _fitted(function: Callable[..., np.ndarray], x: ca.SX, reach: float, terms: int) -> ca.SX:
+    """Approximate an even function on [-`reach`, `reach`], in fewer terms than Taylor needs."""
+    fit = np.polynomial.Chebyshev.interpolate(lambda s: function(s**0.5), terms - 1, [0, reach**2])
+    return _polynomial(x * x, fit.convert(kind=np.polynomial.Polynomial).coef.tolist())
+
+
+def cos_and_sin(turns: ca.SX) -> tuple[ca.SX, ca.SX]:
+    """Return the cosine and sine of angles from -0.5 to 0.5 turns, to 1e-6 and at little cost."""
+    cos = _fitted(lambda x: np.cos(math.tau * x), turns, 0.5, 7)
+    return cos, turns * _fitted(lambda x: np.sin(math.tau * x) / x, turns, 0.5, 6)
 
 
 def _runtime(function: str, x: ca.SX) -> ca.SX:
@@ -30,7 +43,7 @@ def _sine_about(x: ca.SX, half_turns: ca.SX, parity: ca.SX) -> ca.SX:
     # Pi in three parts: the first two are short enough for their products to be exact.
     first, second = 3.140625, 2029 / 2**21
     r = x - half_turns * first - half_turns * second - half_turns * (math.pi - first - second)
-    series = _polynomial(r * r, [(-1) ** k / math.factorial(2 * k + 1) for k in range(7)])
+    series = _fitted(lambda x: np.sin(x) / x, r, math.pi / 2, 5)
     return (1 - 2 * (parity - 2 * ca.floor(0.5 * parity))) * r * series
 
 
@@ -61,8 +74,7 @@ def _expm1(x: ca.SX) -> ca.SX:
 
 
 def _log(x: ca.SX) -> ca.SX:
-    octaves = ca.fmin(_runtime("exponent_of", x * math.sqrt(2)), 126)
-    mantissa = x * _runtime("two_to", -octaves)
+    octaves, mantissa = _runtime("exponent_of", x), _runtime("mantissa_of", x)
     s = (mantissa - 1) / (mantissa + 1)
     value = octaves * math.log(2) + s * _polynomial(s * s, [2 / (2 * k + 1) for k in range(5)])
     edge = ca.if_else(x == 0, -math.inf, ca.if_else(x > 0, math.inf, math.nan))

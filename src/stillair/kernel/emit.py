@@ -17,7 +17,7 @@ OPERATIONS = {
     ca.OP_MUL: "{0} * {1}",
     ca.OP_NEG: "-{0}",
     ca.OP_SQ: "{0} * {0}",
-    ca.OP_TWICE: "{0} + {0}",
+    ca.OP_TWICE: "splat(2) * {0}",  # so that it may fuse with a sum
     ca.OP_INV: "splat(1) / {0}",
     ca.OP_SQRT: "root({0})",
     ca.OP_FABS: "magnitude({0})",

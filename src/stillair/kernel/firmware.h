@@ -48,10 +48,20 @@ INLINE real two_to(real power) {
   return result.value;
 }
 
+/* A positive x is its mantissa, from the root of a half to that of 2, times 2 to its exponent. */
+#define ROOT_HALF 0x3f3504f3u
+
 INLINE real exponent_of(real x) {
   word number;
   number.value = x;
-  return (real)((int)(number.pattern >> 23) - 127);
+  return (real)((int)((number.pattern + (0x3f800000u - ROOT_HALF)) >> 23) - 127);
+}
+
+INLINE real mantissa_of(real x) {
+  word number;
+  number.value = x;
+  number.pattern = ((number.pattern - ROOT_HALF) & 0x7fffffu) + ROOT_HALF;
+  return number.value;
 }
 
 /* A layer's matrix has one row per input, then a row of biases. The sums of a block of outputs are

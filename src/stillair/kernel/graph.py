@@ -47,7 +47,7 @@ def operand_nodes(trace: Trace) -> list[Node]:
     known: dict[object, Node] = {}
 
     def node_for(operation: int, *inputs: Node) -> Node:
-        if trace.firmware and operation == ca.OP_ADD and (choice := _selection(*inputs)):
+        if operation == ca.OP_ADD and (choice := _selection(*inputs)):
             operation, inputs = OP_SELECT, choice
         if (operation, inputs) not in known:
             scope = max((node.scope for node in inputs), key=lambda scope: scope.depth)

@@ -5,6 +5,7 @@ import zlib
 
 import casadi as ca
 
+from stillair.kernel.elementary import cos_and_sin
 from stillair.kernel.trace import Index, current_trace
 
 
@@ -22,6 +23,7 @@ def uniform(stream: str, tick: Index | int, count: int) -> ca.SX:
 def normal(stream: str, tick: Index | int, count: int) -> ca.SX:
     """Draw a column of standard normal numbers, by the Box-Muller transform."""
     draws = uniform(stream, tick, count + count % 2)
-    radius = ca.sqrt(-2 * ca.log(draws[0::2]))
-    angle = 2 * math.pi * draws[1::2]
-    return ca.vec(ca.horzcat(radius * ca.cos(angle), radius * ca.sin(angle)).T)[:count]
+    # The minus sign turns the angle, which is centred on zero, by the half turn that it lacks.
+    radius = -ca.sqrt(-2 * ca.log(draws[0::2]))
+    cos, sin = cos_and_sin(draws[1::2] - 0.5)
+    return ca.vec(ca.horzcat(radius * cos, radius * sin).T)[:count]

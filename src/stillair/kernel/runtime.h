@@ -73,12 +73,21 @@ INLINE real with_sign(real x, real sign) {
   return value_of((pattern_of(x) & 0x7fffffffu) | (pattern_of(sign) & 0x80000000u));
 }
 INLINE real round_down(real x) {
+#if __has_builtin(__builtin_elementwise_floor) && (defined __SSE4_1__ || defined __aarch64__)
+  return __builtin_elementwise_floor(x);
+#else /* Without an instruction for it, the compiler would call the C library. */
   const mask small = magnitude(x) < splat(8388608); /* Larger floats are whole already. */
   const real cut = convert(convert(choose(small, x, splat(0)), mask), real);
   return choose(small, cut - truth(cut > x), x);
+#endif
 }
 INLINE real two_to(real power) { return value_of((bits)(convert(power, mask) + 127) << 23); }
-INLINE real exponent_of(real x) { return convert((mask)(pattern_of(x) >> 23) - 127, real); }
+/* A positive x is its mantissa, from the root of a half to that of 2, times 2 to its exponent. */
+#define ROOT_HALF 0x3f3504f3u
+INLINE real exponent_of(real x) { return convert((mask)(pattern_of(x) - ROOT_HALF) >> 23, real); }
+INLINE real mantissa_of(real x) {
+  return value_of(((pattern_of(x) - ROOT_HALF) & 0x7fffffu) + ROOT_HALF);
+}
 INLINE real root(real x) {
 #if LANES == 1
   return __builtin_sqrtf(x);

@@ -1,7 +1,8 @@
 """Rigid-body flight with airspeed drag, and its Runge-Kutta step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from operator import add, mul
 
 import casadi as ca
 import numpy as np
@@ -64,6 +65,9 @@ class Surroundings:
     force: ca.SX  # N, at the centre of mass
 
 
+Loads = Callable[[Airframe, State, ca.SX, ca.SX], tuple[ca.SX, ca.SX]]
+
+
 def mismatched(airframe: Airframe, mismatch: Mismatch) -> Airframe:
     """Return the airframe that truly flies."""
     forward, left = ca.vertsplit(mismatch.centre_of_mass)
@@ -94,17 +98,56 @@ def gyroscopic_torque(inertia: ca.SX, rates: ca.SX) -> ca.SX:
     return (inertia[before] - inertia[after]) * (rates[after] * rates[before])
 
 
+def is_symmetric(airframe: Airframe) -> ca.SX:
+    """Tell whether drag acts at the centre of mass, and alike along the body's x and y."""
+    unequal = (terms[0] - terms[1] for terms in (airframe.rotor_drag, airframe.body_drag))
+    return ca.norm_1(ca.vertcat(airframe.centre_of_pressure, *unequal)) == 0
+
+
+def loads(airframe: Airframe, in_air: State, wrench: ca.SX, force: ca.SX) -> tuple[ca.SX, ca.SX]:
+    """Return the whole force [N, world] and torque [N m, body]: of rotors, air and `force`.
+
+    The velocity of `in_air` is relative to the wind.
+    """
+    air_force = drag(airframe, in_air, ca.SX.zeros(3))
+    push = air_force + ca.vertcat(0, 0, wrench[0])
+    torque = wrench[1:] + ca.cross(airframe.centre_of_pressure, air_force)
+    return ca.mac(rotation.matrix(in_air.attitude), push, force), torque
+
+
+def symmetric_loads(
+    airframe: Airframe, in_air: State, wrench: ca.SX, force: ca.SX
+) -> tuple[ca.SX, ca.SX]:
+    """Return `loads` where `is_symmetric` holds, from the thrust axis alone, in half the work."""
+    up, air = rotation.matrix(in_air.attitude)[:, 2], in_air.velocity
+    linear, quadratic, speed = airframe.rotor_drag, airframe.body_drag, rotation.length(air)
+    sideways = linear[0] + quadratic[0] * speed
+    axial_excess = (linear[2] - linear[0]) + (quadratic[2] - quadratic[0]) * speed
+    return force - sideways * air + (wrench[0] - axial_excess * ca.dot(up, air)) * up, wrench[1:]
+
+
+def _drives(airframe: Airframe, in_air: State, wrench: ca.SX, force: ca.SX, loads: Loads) -> State:
+    """Return the state's rate of change, less the constant factors of `_responses`."""
+    weight = airframe.mass * ca.DM([0, 0, GRAVITY])
+    force, torque = loads(airframe, in_air, wrench, force - weight)
+    return State(
+        position=in_air.velocity,
+        velocity=force,
+        attitude=rotation.multiply(in_air.attitude, ca.vertcat(0, in_air.rates)),
+        rates=torque - gyroscopic_torque(airframe.inertia, in_air.rates),
+    )
+
+
+def _responses(airframe: Airframe, span: ca.SX) -> State:
+    """Return the change of state in `span` [s] for each unit of its drive."""
+    return State(span, span / airframe.mass, span / 2, span / airframe.inertia)
+
+
 def derivative(airframe: Airframe, state: State, wrench: ca.SX, outside: Surroundings) -> State:
     """Return the state's rate of change under the rotors' `wrench`: thrust [N], torque [N m]."""
-    air_force = drag(airframe, state, outside.wind)
-    force = rotation.matrix(state.attitude) @ (air_force + ca.vertcat(0, 0, wrench[0]))
-    torque = wrench[1:] + ca.cross(airframe.centre_of_pressure, air_force)
-    return State(
-        position=state.velocity,
-        velocity=force / airframe.mass + (outside.force / airframe.mass - ca.DM([0, 0, GRAVITY])),
-        attitude=rotation.multiply(state.attitude, ca.vertcat(0, 0.5 * state.rates)),
-        rates=(torque - gyroscopic_torque(airframe.inertia, state.rates)) / airframe.inertia,
-    )
+    in_air = replace(state, velocity=state.velocity - outside.wind)
+    drives = _drives(airframe, in_air, wrench, outside.force, loads)
+    return replace(tree_map(mul, _responses(airframe, 1), drives), position=state.velocity)
 
 
 def specific_force(airframe: Airframe, state: State, wrench: ca.SX, outside: Surroundings) -> ca.SX:
@@ -116,25 +159,33 @@ def specific_force(airframe: Airframe, state: State, wrench: ca.SX, outside: Sur
 
 
 def runge_kutta_change(
-    airframe: Airframe, state: State, wrenches: Sequence[ca.SX], outside: Surroundings, step: ca.SX
+    airframe: Airframe,
+    state: State,
+    wrenches: Sequence[ca.SX],
+    outside: Surroundings,
+    step: ca.SX,
+    loads: Loads = loads,
 ) -> State:
     """Return the change of state over `step` [s], given the wrench at its start, middle and end."""
+    in_air = replace(state, velocity=state.velocity - outside.wind)
 
     def slope(previous: State, span: ca.SX, wrench: ca.SX) -> State:
-        ahead = tree_map(lambda value, rate: value + span * rate, state, previous)
-        return derivative(airframe, ahead, wrench, outside)
+        change = tree_map(mul, _responses(airframe, span), previous)
+        return _drives(airframe, tree_map(add, in_air, change), wrench, outside.force, loads)
 
-    first = derivative(airframe, state, wrenches[0], outside)
+    first = _drives(airframe, in_air, wrenches[0], outside.force, loads)
     second = slope(first, step / 2, wrenches[1])
     third = slope(second, step / 2, wrenches[1])
     fourth = slope(third, step, wrenches[2])
-    return tree_map(
-        lambda a, b, c, d: (step / 6) * (a + d) + (step / 3) * (b + c), first, second, third, fourth
-    )
+    total = tree_map(lambda a, b, c, d: a + 2 * b + 2 * c + d, first, second, third, fourth)
+    # The same weighted sum of the four velocities over the ground, written out.
+    gain = step / (6 * airframe.mass) * (first.velocity + second.velocity + third.velocity)
+    change = tree_map(mul, _responses(airframe, step / 6), total)
+    return replace(change, position=step * (state.velocity + gain))
 
 
 def apply_change(state: State, change: State) -> State:
     """Add a change to a state, and bring the quaternion back to unit length."""
-    state = tree_map(lambda value, step: value + step, state, change)
+    state = tree_map(add, state, change)
     # One Newton step: the length is off by the integrator's error, and ends off by its square.
     return replace(state, attitude=state.attitude * (1.5 - 0.5 * ca.sumsqr(state.attitude)))

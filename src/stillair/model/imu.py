@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import casadi as ca
 import numpy as np
 
-from stillair.kernel import Index, normal, uniform
+from stillair.kernel import Index, cos_and_sin, normal, uniform
 from stillair.model.sensors import Measurement
 from stillair.model.vehicle import Vehicle
 
@@ -103,4 +103,4 @@ class Imu:
 
 
 def _cos_and_sin(turns: ca.SX) -> tuple[ca.SX, ca.SX]:
-    return ca.cos(math.tau * turns), ca.sin(math.tau * turns)
+    return cos_and_sin(turns - ca.floor(turns + 0.5))

@@ -9,7 +9,7 @@ TINY = 1e-12  # Under a square root, it keeps the value and the derivative finit
 
 def length(vector: ca.SX) -> ca.SX:
     """Return the Euclidean norm, never below 1e-6."""
-    return ca.sqrt(ca.sumsqr(vector) + TINY)
+    return ca.sqrt(sum((element**2 for element in ca.vertsplit(ca.vec(vector))), TINY))
 
 
 def clip(value: ca.SX, low: ca.SX, high: ca.SX) -> ca.SX:

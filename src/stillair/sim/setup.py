@@ -229,6 +229,8 @@ class FlightSetup:
             shared_input("schedule", scheduled).load,
             conditions.pulses if self.scenario.has_pulses else None,
             integer("ticks_per_draw"),
+            # Beside an estimator the gain is small, and its code would be compiled twice.
+            maybe_symmetric=not self.scenario.has_estimator,
         )
         between_ticks = shared_input("between_ticks", 0.0)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import casadi as ca
@@ -9,7 +10,7 @@ import numpy as np
 
 from stillair.kernel import Index, as_real, scan, tree_map, when
 from stillair.model import dynamics, motors, rotation
-from stillair.model.dynamics import Airframe, State, Surroundings
+from stillair.model.dynamics import Airframe, Loads, State, Surroundings
 from stillair.model.pulses import Pulse, Pulses, next_pulse, no_pulse
 from stillair.model.sensors import Measurement, Sensors
 from stillair.model.wind import Turbulence, Wind, next_turbulence, start_turbulence, wind_velocity
@@ -59,6 +60,7 @@ class Simulator:
     schedule: Callable[[Index | int], Scheduled] = lambda _: tree_map(ca.SX, Scheduled())
     pulses: Pulses | None = None
     ticks_per_draw: Index | int = 1  # between the chances for a pulse to start
+    maybe_symmetric: bool = False  # whether to add a quicker step for the runs whose drag is so
 
     def start(self, state: State) -> World:
         """Begin a flight with the rotors at their described hover thrust and the wind blowing."""
@@ -103,18 +105,26 @@ class Simulator:
         period = self.tick * as_real(self.ticks_per_step)
         arriving, history = motors.delay_command(world.history, sent, airframe.delay, period)
 
-        def one_tick(world: World, i: Index | int) -> World:
+        def one_tick(loads: Loads, world: World, i: Index | int) -> World:
             command = arriving.mean(self.tick * as_real(i), self.tick)
             tick = step * self.ticks_per_step + i
-            world = self._integrate(world, command, tick)
+            world = self._integrate(world, command, tick, loads)
             truth = self._truth(world, tick + 1)
             sensed = self.sensors.sample(world.sensed, truth, world.wrench, tick + 1)
             return replace(world, sensed=sensed)
 
-        world = scan(one_tick, replace(world, history=()), self.ticks_per_step)
+        def all_ticks(loads: Loads, world: World) -> World:
+            return scan(partial(one_tick, loads), world, self.ticks_per_step)
+
+        world = replace(world, history=())
+        if not self.maybe_symmetric:
+            return replace(all_ticks(dynamics.loads, world), history=history)
+        symmetric = dynamics.is_symmetric(airframe)
+        world = when(symmetric, partial(all_ticks, dynamics.symmetric_loads), world)
+        world = when(ca.logic_not(symmetric), partial(all_ticks, dynamics.loads), world)
         return replace(world, history=history)
 
-    def _integrate(self, world: World, command: ca.SX, tick: Index | int) -> World:
+    def _integrate(self, world: World, command: ca.SX, tick: Index | int, loads: Loads) -> World:
         pulses, pulse, mixer = self.pulses, world.pulse, self.airframe.mixer
         if pulses is not None and pulse is not None:
             due = 1 - (tick % self.ticks_per_draw >= 1)
@@ -124,7 +134,7 @@ class Simulator:
         wrenches = motors.follow_through(world.wrench, command, self.airframe.motor_lag, self.tick)
         outside = self.surroundings(world, tick)
         change = dynamics.runge_kutta_change(
-            self.airframe, world.state, wrenches, outside, self.tick
+            self.airframe, world.state, wrenches, outside, self.tick, loads
         )
         position, excess = add_compensated(
             world.state.position, world.position_excess, change.position
