@@ -3,13 +3,15 @@
 import io
 import os
 import sys
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
 from stillair.base.errors import InputError, JobError
 from stillair.base.version import VERSION
 from stillair.cli import compare, export, fly, limits, logs, reproduce, show, train, tune
+from stillair.cli.completion import add_completions
 from stillair.cli.output import printable
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
@@ -18,7 +20,6 @@ INTERRUPTED = 130  # the exit status after Ctrl-C
 app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    add_completion=False,
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
@@ -34,12 +35,13 @@ for command in (
     export.export,
     show.show,
 ):
+    add_completions(command)
     app.command()(command)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"stillair {VERSION}")
+        print(f"stillair {VERSION}", flush=True)
         raise typer.Exit
 
 
@@ -50,6 +52,18 @@ def _overview(
     ] = False,
 ) -> None:
     """Make a multirotor hold its course in wind."""
+
+
+def _fail(status: int, message: str | None) -> NoReturn:
+    with suppress(OSError):
+        if message:
+            print(f"Error: {printable(message)}", file=sys.stderr)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again at exit, complain, and change the status.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(status)
 
 
 def main() -> None:
@@ -65,5 +79,9 @@ def main() -> None:
         sys.stdout.flush()
         os._exit(INTERRUPTED)
     except (InputError, JobError) as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        _fail(2 if isinstance(error, InputError) else 1, str(error))
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        _fail(1, None)
+    except OSError as error:
+        subject = error.filename or "input or output failed"
+        _fail(1, f"{subject}: {error.strerror or error}")
