@@ -7,6 +7,7 @@ from support import make_vehicle
 
 import stillair
 from stillair import InputError
+from stillair.base.tables import TextTable
 from stillair.model.vehicle import GRAVITY
 
 TIMES = np.arange(0, 6.001, 0.02)
@@ -37,6 +38,14 @@ def show(path, **options):
 
 def positions(planned):
     return planned.trajectory.at(planned.trajectory.grid)[:, :3]
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+def test_a_file_is_not_parsed_again_for_each_column(kind, write, monkeypatch):
+    reads, read = [], TextTable.read
+    monkeypatch.setattr(TextTable, "read", lambda *x, **y: reads.append(x) or read(*x, **y))
+    show(write(TEXTS[kind]))
+    assert 1 <= len(reads) <= 2  # Without a header, the first column tells what the others are.
 
 
 @pytest.mark.parametrize("kind", TEXTS)
@@ -115,7 +124,7 @@ def test_samples_give_the_true_acceleration_despite_noise(noise, tolerance, writ
 def test_a_gap_in_the_samples_is_bridged_and_noted(write):
     planned = show(write(as_csv("t,x,y,z", HELIX + np.outer(TIMES > 3, [30, 0, 0, 0]))))
     assert planned.extent_m == pytest.approx([4, 4, 1.5], abs=0.05)
-    assert "A gap of 30 s from 3 s is bridged." in planned.notes
+    assert "Gaps are bridged; the longest is 30 s, from 3 s." in planned.notes
 
 
 @pytest.mark.parametrize(

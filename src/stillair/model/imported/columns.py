@@ -14,6 +14,7 @@ from stillair.model.wind import FOOT
 Units = Mapping[str, float]
 
 DAY = 86400  # s
+GAP_STEPS = 10  # of the usual time between rows
 SERIAL_DATES = (25_000, 75_000)  # a spreadsheet's count of days, from 1968 to 2105
 
 
@@ -131,6 +132,16 @@ def elapsed(table: TextTable, column: Column, stamps: np.ndarray, lines: np.ndar
         line = lines[1 + backward.argmax()]
         raise InputError(f"{table.path}: line {line}: the time runs backward; sort the rows")
     return times
+
+
+def gap_notes(times: np.ndarray) -> list[str]:
+    """Name the longest gap in rising times [s], if they have one."""
+    steps = np.diff(times)
+    if steps.max() <= GAP_STEPS * np.median(steps):
+        return []
+    return [
+        f"Gaps are bridged; the longest is {steps.max():.3g} s, from {times[steps.argmax()]:.6g} s."
+    ]
 
 
 def listed(table: TextTable, columns: Sequence[Column] | None = None) -> str:

@@ -20,6 +20,7 @@ from stillair.model.imported.columns import (
     elapsed,
     find_axes,
     find_column,
+    gap_notes,
     listed,
     read_columns,
 )
@@ -124,18 +125,63 @@ def _polynomials(table: TextTable, notes: list[str]) -> PathFile:
     return PathFile("Crazyswarm polynomials", trajectory, len(spans), len(axes) == 4, notes)
 
 
-def _positions(table: TextTable, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Return rows of x, y, z [m] near the origin, and their lines."""
-    local = find_axes(table, POSITIONS, METRES)
-    columns = local or [Column(axis.at) for axis in find_axes(table, GLOBE, ANGLES)]
-    if not columns:
-        raise InputError(
-            f"{table.path}: has no positions among its columns ({listed(table)}); "
-            "name them x, y, z or lat, lon, alt"
-        )
-    if not local and (height := find_column(table, HEIGHT_NAMES, METRES)):
-        columns.append(height)
-    values, lines = read_columns(table, columns)
+@dataclass(frozen=True)
+class _Points:
+    """The columns that a table of points has, by what they hold, and their values in SI units."""
+
+    table: TextTable
+    columns: dict[str, list[Column]]
+    values: dict[str, np.ndarray]  # a row for each line
+    lines: np.ndarray
+
+
+def _find_positions(table: TextTable) -> dict[str, list[Column]]:
+    if local := find_axes(table, POSITIONS, METRES):
+        return {"local": local}
+    if globe := [Column(axis.at) for axis in find_axes(table, GLOBE, ANGLES)]:
+        height = find_column(table, HEIGHT_NAMES, METRES)
+        return {"globe": [*globe, height] if height else globe}
+    raise InputError(
+        f"{table.path}: has no positions among its columns ({listed(table)}); "
+        "name them x, y, z or lat, lon, alt"
+    )
+
+
+def _find_yaw(table: TextTable) -> dict[str, list[Column]]:
+    if yaw := find_column(table, ("yaw", "psi", "ref_yaw"), ANGLES):
+        return {"yaw": [yaw]}
+    if heading := find_column(table, ("heading",), ANGLES):
+        return {"heading": [Column(heading.at, heading.unit or ANGLES["deg"])]}
+    for form in QUATERNIONS:
+        found = [at for part in "wxyz" if (at := table.find(form.format(part))) is not None]
+        if len(found) == 4:
+            return {"quaternion": [Column(at) for at in found]}
+    return {}
+
+
+def _find_timing(table: TextTable) -> dict[str, list[Column]]:
+    if clock := find_column(table, (*TIME_NAMES, "time_from_start"), SECONDS):
+        return {"clock": [clock]}
+    stay = find_column(table, ("stay", "wait_time"), SECONDS)
+    found = {
+        "stay" if stay else "hold": stay or find_column(table, ("hold", "wait"), SECONDS),
+        "speed": find_column(table, ("speed",), SPEEDS),
+    }
+    return {name: [column] for name, column in found.items() if column}
+
+
+def _read_points(table: TextTable) -> _Points:
+    columns = _find_positions(table) | _find_yaw(table) | _find_timing(table)
+    values, lines = read_columns(table, [column for group in columns.values() for column in group])
+    groups = np.hsplit(values, np.cumsum([len(group) for group in columns.values()])[:-1])
+    return _Points(table, columns, dict(zip(columns, groups, strict=True)), lines)
+
+
+def _positions(read: _Points, notes: list[str]) -> np.ndarray:
+    """Return rows of x, y, z [m] near the origin."""
+    table, lines, local = read.table, read.lines, "local" in read.columns
+    kind = "local" if local else "globe"
+    columns, values = read.columns[kind], read.values[kind]
     notes.append(f"Positions come from the columns {listed(table, columns)}.")
     if len(columns) == 2:
         notes.append("It gives no height, so the path is level.")
@@ -152,54 +198,41 @@ def _positions(table: TextTable, notes: list[str]) -> tuple[np.ndarray, np.ndarr
     elif on_globe.all() and 0 < np.ptp(level, axis=0).max() < 0.05 and abs(level[0]).sum() > 20:
         raise InputError(f"{table.path}: x and y look like degrees; name the columns lat, lon, alt")
     _check_size(table.path, values)
-    return values, lines
+    return values
 
 
-def _values(table: TextTable, column: Column, lines: np.ndarray) -> np.ndarray:
-    """Read one more column, for the rows that hold positions."""
-    values, own = read_columns(table, [column])
-    if len(absent := np.setxor1d(lines, own)):
-        raise InputError(f"{table.path}: line {absent[0]}: has empty values; give numbers")
-    return values[:, 0]
-
-
-def _yaw(table: TextTable, lines: np.ndarray, notes: list[str]) -> np.ndarray | None:
+def _yaw(read: _Points, notes: list[str]) -> np.ndarray | None:
     """Return the yaw [rad] from an angle, a compass heading or an upright vehicle's attitude."""
-    if column := find_column(table, ("yaw", "psi", "ref_yaw"), ANGLES):
-        yaw = _values(table, column, lines)
-        if column.unit is None and yaw.any():
+    if "yaw" in read.values:
+        yaw = read.values["yaw"][:, 0]
+        if read.columns["yaw"][0].unit is None and yaw.any():
             in_degrees = np.abs(yaw).max() > math.tau and np.abs(np.diff(yaw)).max(initial=9) > 0.5
             unit = "degrees" if in_degrees else "radians"
             notes.append(f"Yaw is taken in {unit}; the name yaw_deg or yaw_rad settles it.")
             yaw *= ANGLES[unit]
-        if table.find("down") is not None:
+        if read.table.find("down") is not None:
             yaw = math.pi / 2 - yaw
         return np.unwrap(yaw)
-    if column := find_column(table, ("heading",), ANGLES):
-        compass = _values(table, Column(column.at, column.unit or ANGLES["deg"]), lines)
-        return np.unwrap(math.pi / 2 - compass)
-    for form in QUATERNIONS:
-        found = [at for part in "wxyz" if (at := table.find(form.format(part))) is not None]
-        if len(found) == 4:
-            w, x, y, z = (_values(table, Column(at), lines) for at in found)
-            # However hard a multirotor banks, its mean thrust points up. A camera's axis does not.
-            up, level = np.mean(w * w + z * z - x * x - y * y), np.mean((x + 1j * y) * (z - 1j * w))
-            if up > max(2 * abs(level), 0.2):
-                return np.unwrap(2 * np.arctan2(z, w))
-            notes.append("Its attitudes are not those of an upright vehicle, so they give no yaw.")
+    if "heading" in read.values:
+        return np.unwrap(math.pi / 2 - read.values["heading"][:, 0])
+    if "quaternion" in read.values:
+        w, x, y, z = read.values["quaternion"].T
+        # However hard a multirotor banks, its mean thrust points up. A camera's axis does not.
+        up, level = np.mean(w * w + z * z - x * x - y * y), np.mean((x + 1j * y) * (z - 1j * w))
+        if up > max(2 * abs(level), 0.2):
+            return np.unwrap(2 * np.arctan2(z, w))
+        notes.append("Its attitudes are not those of an upright vehicle, so they give no yaw.")
     return None
 
 
-def _timed(
-    table: TextTable, clock: Column, points: np.ndarray, lines: np.ndarray, notes: list[str]
-) -> tuple[str, Trajectory]:
-    times = elapsed(table, clock, _values(table, clock, lines), lines)
+def _timed(read: _Points, points: np.ndarray, notes: list[str]) -> tuple[str, Trajectory]:
+    table, lines = read.table, read.lines
+    times = elapsed(table, read.columns["clock"][0], read.values["clock"][:, 0], lines)
     _check_size(table.path, points[:, :3], times[-1])
     fresh = np.r_[True, np.diff(times) >= MIN_STEP]
     if fresh.sum() < 2 or times[fresh][-1] < MIN_SECONDS:
         raise InputError(f"{table.path}: a path needs times that span at least {MIN_SECONDS} s")
-    steps = np.diff(times[fresh])
-    is_sampled = fresh.sum() >= SAMPLED_ROWS and np.median(steps) <= SAMPLED_STEP
+    is_sampled = fresh.sum() >= SAMPLED_ROWS and np.median(np.diff(times[fresh])) <= SAMPLED_STEP
     if not is_sampled and (twice := ~fresh[1:] & np.diff(points, axis=0).any(axis=1)).any():
         raise InputError(f"{table.path}: line {lines[1:][twice][0]}: repeats the time before it")
     if not fresh.all():
@@ -207,23 +240,20 @@ def _timed(
     times, points = times[fresh], points[fresh]
     if not is_sampled:
         return "timed waypoints", through_points(times, points)
-    if steps.max() > 10 * np.median(steps):
-        notes.append(f"A gap of {steps.max():.3g} s from {times[steps.argmax()]:.4g} s is bridged.")
+    notes += gap_notes(times)
     trajectory = near_samples(times, points)
     moved = np.linalg.norm((trajectory.at(times) - points)[:, :3], axis=1).max()
     notes.append(f"Smoothing moves its samples by at most {1000 * moved:.1f} mm.")
     return "sampled trajectory", trajectory
 
 
-def _route(table: TextTable, points: np.ndarray, lines: np.ndarray) -> Route:
-    stay = find_column(table, ("stay", "wait_time"), SECONDS)
-    hold = stay or find_column(table, ("hold", "wait"), SECONDS)
-    speed = find_column(table, ("speed",), SPEEDS)
-    holds = _values(table, hold, lines) if hold else np.zeros(len(lines))
-    speeds = _values(table, speed, lines) if speed else None
+def _route(read: _Points, points: np.ndarray) -> Route:
+    holds = read.values.get("stay", read.values.get("hold", np.zeros((len(points), 1))))[:, 0]
+    speeds = read.values["speed"][:, 0] if "speed" in read.values else None
     if (holds < 0).any():
-        raise InputError(f"{table.path}: line {lines[holds < 0][0]}: the wait is negative")
-    return Route(points, holds, speeds, holds_include_travel=stay is not None)
+        line = read.lines[holds < 0][0]
+        raise InputError(f"{read.table.path}: line {line}: the wait is negative")
+    return Route(points, holds, speeds, holds_include_travel="stay" in read.values)
 
 
 def _checked(path: Path, route: Route) -> Route:
@@ -258,12 +288,12 @@ def read_path(path: Path) -> PathFile:
         table, kind = _name_columns(table, notes)
     if "x^0" in table.names:
         return _polynomials(table, notes)
-    positions, lines = _positions(table, notes)
-    yaw = _yaw(table, lines, notes)
-    points = np.c_[positions, np.zeros(len(lines)) if yaw is None else yaw]
+    read = _read_points(table)
+    positions, yaw = _positions(read, notes), _yaw(read, notes)
+    points = np.c_[positions, np.zeros(len(positions)) if yaw is None else yaw]
     motion: Trajectory | Route
-    if clock := find_column(table, (*TIME_NAMES, "time_from_start"), SECONDS):
-        shape, motion = _timed(table, clock, points, lines, notes)
+    if "clock" in read.values:
+        shape, motion = _timed(read, points, notes)
     else:
-        shape, motion = "waypoints", _checked(path, _route(table, points, lines))
-    return PathFile(kind or shape, motion, len(lines), yaw is not None, notes)
+        shape, motion = "waypoints", _checked(path, _route(read, points))
+    return PathFile(kind or shape, motion, len(points), yaw is not None, notes)

@@ -19,6 +19,7 @@ from stillair.model.imported.columns import (
     elapsed,
     find_axes,
     find_column,
+    gap_notes,
     listed,
     read_columns,
 )
@@ -161,12 +162,7 @@ def read_wind(path: Path) -> RecordedWind:
     if repeats.max() > 1:
         notes.append("Rows with the same time are averaged.")
     velocity = np.add.reduceat(velocity[good], first) / repeats[:, None]
-    steps = np.diff(times)
-    if steps.max() > 10 * np.median(steps):
-        notes.append(
-            f"Gaps are bridged by straight lines; the longest is {steps.max():.3g} s, "
-            f"from {times[steps.argmax()]:.6g} s."
-        )
+    notes += gap_notes(times)
     kind = "TOA5" if "TOA5" in table.title.upper() else "table"
     kind += " of speed and direction" if is_polar else " of components"
     columns_read = listed(table, [clock, *columns])
