@@ -1,32 +1,49 @@
 """How close `identify` comes on simulated logs, and how often its 95% intervals hold the truth."""
 
 import argparse
+import itertools
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
+from stillair.base.progress import progress
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from simulated_logs import truth_and_estimates
+from simulated_logs import RATE, truth_and_estimates
+
+ROTORS = (4, 6, 8)
+EVERY = (1, 2, 5)  # control steps in a row of the log
 
 
 def main() -> None:
-    """Print a row for each parameter."""
+    """Print a row for each parameter. z is an error over its stated deviation."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--vehicles", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--vehicles", type=int, default=90)
+    parser.add_argument("--first-seed", type=int, default=5000)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.vehicles)
-    with tempfile.TemporaryDirectory() as folder:
-        trials = [truth_and_estimates(Path(folder) / "log.csv", seed) for seed in seeds]
-    print("parameter          fitted  mean error  worst error  covered")
+    kinds = list(itertools.islice(itertools.cycle(itertools.product(ROTORS, EVERY)), len(seeds)))
+    trials = []
+    with tempfile.TemporaryDirectory() as folder, progress("Identifying", len(seeds)) as advance:
+        for seed, kind in zip(seeds, kinds, strict=True):
+            trials.append(truth_and_estimates(Path(folder) / "log.csv", seed, *kind))
+            advance(1)
+    rates = "".join(f"{RATE // every:5} Hz" for every in EVERY)
+    print(f"parameter          fitted  mean error  worst at{rates}  RMS of z  covered")
     for name in trials[0]:
-        pairs = [trial[name] for trial in trials]
-        truth, value, std = np.array([(true, x.value, x.std) for true, x in pairs]).T
-        fitted = sum(x.source == "log" for _, x in pairs)
-        error, covered = value / truth - 1, np.mean(np.abs(value - truth) < 1.96 * std)
-        print(f"{name:18} {fitted:6} {error.mean():+11.1%} {abs(error).max():12.1%} {covered:8.0%}")
+        rows = [
+            (x.value / truth - 1, (x.value - truth) / x.std, every)
+            for (truth, x), (_, every) in zip((t[name] for t in trials), kinds, strict=True)
+            if x.source == "log"
+        ]
+        error, z, logged = np.array(rows).T
+        worst = "".join(f"{abs(error[logged == every]).max(initial=0):8.1%}" for every in EVERY)
+        spread, covered = np.sqrt(np.mean(z**2)), np.mean(abs(z) < 1.96)
+        print(
+            f"{name:18} {len(z):6} {error.mean():+11.1%} {worst:>33} {spread:9.2f} {covered:8.0%}"
+        )
 
 
 if __name__ == "__main__":

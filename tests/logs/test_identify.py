@@ -1,17 +1,21 @@
 import numpy as np
 import pytest
 from pyulog import ULog
+from scipy.signal import lfilter
 from simulated_logs import truth_and_estimates
 from support import run_command, strict_json
 
 import stillair
 from stillair.logs.drift import explain_drift
+from stillair.logs.fitting import Unknown, fit
 from stillair.logs.flight_log import Signal
 
 
-@pytest.mark.parametrize("seed", [100, 101])
-def test_a_random_vehicle_comes_back(tmp_path, seed):
-    for name, (truth, found) in truth_and_estimates(tmp_path / "log.csv", seed).items():
+@pytest.mark.parametrize(("seed", "rotors", "every"), [(100, 4, 1), (101, 6, 2)])
+def test_a_random_vehicle_comes_back(tmp_path, seed, rotors, every):
+    trial = truth_and_estimates(tmp_path / "log.csv", seed, rotors, every)
+    assert trial["delay"][1].value == pytest.approx(trial["delay"][0], abs=0.0005)
+    for name, (truth, found) in trial.items():
         assert found.source == "log", name
         assert found.value == pytest.approx(truth, rel=0.1), name
         assert abs(found.value - truth) < 3 * found.std, name
@@ -35,6 +39,38 @@ def test_the_crazyflie_logs_give_lag_and_drag(real_data):
     assert not indoors.drag.wind.any()
 
 
+def test_the_rocking_crazyflie_gives_its_inertia_and_a_rising_thrust_curve(real_data):
+    # The reference fit has rotors at 0.028 m in x and y, and gives 1.1 to 1.4e-5.
+    found = stillair.identify(real_data / "crazyflie/log15", mass=0.027, arm=0.0396).vehicle
+    assert found.source["inertia"] == "log"
+    assert found.inertia[:2] == pytest.approx([1.2e-5, 1.3e-5], rel=0.15)
+    assert np.diff(np.polyval(found.thrust_curve[::-1], np.linspace(0, 1, 101))).min() > 0
+
+
+def test_a_slow_force_that_the_model_lacks_does_not_bend_a_lag():
+    time = np.arange(0, 60, 0.01)
+    command = np.sin(time) + np.sin(15 * time)
+
+    def model(values):
+        kept = np.exp(-0.01 / values["lag"])
+        return lfilter([1 - kept], [1, -kept], command)[:, np.newaxis]
+
+    measured = model({"lag": 0.06}) + 0.5 * np.cos(time)[:, np.newaxis]
+    unknowns = {"lag": Unknown(0.04, 0.1, 0.001)}
+    plain, careful = (fit(model, measured, time > 1, unknowns, memory) for memory in (0, 4))
+    assert careful.values["lag"] == pytest.approx(0.06, rel=0.02)
+    assert plain.values["lag"] != pytest.approx(0.06, rel=0.1)
+
+
+def test_a_held_out_stretch_has_no_say_in_its_own_prediction():
+    time = np.arange(1000.0)
+    measured = np.where((time >= 550) & (time < 700), 11.0, 1.0)[:, np.newaxis]
+    found = fit(
+        lambda x: np.full((1000, 1), x["level"]), measured, time >= 0, {"level": Unknown(0, 100)}
+    )
+    assert found.check(0, "level", "", time).predicted == pytest.approx(1, abs=0.02)
+
+
 def test_the_windy_log_gives_drag_wind_and_files(real_data, tmp_path):
     files = [tmp_path / name for name in ("drone.toml", "pid.safetensors", "page.html")]
     options = [
@@ -44,6 +80,8 @@ def test_the_windy_log_gives_drag_wind_and_files(real_data, tmp_path):
     found = strict_json(done.stdout)
     assert found["parameters"]["drag_per_mass"]["value"] == pytest.approx(0.22, rel=0.2)
     assert found["parameters"]["motor_lag"]["source"] == "assumed"
+    assert found["parameters"]["thrust_to_weight"]["source"] == "assumed"  # Commands stay low.
+    assert min(check["r2"] for check in found["held_out"].values()) > 0.3
     east, north, _ = found["wind_m_s"]
     assert 5 < -east < 7
     assert abs(north) < 2

@@ -6,10 +6,13 @@ import zlib
 
 import numpy as np
 import pytest
+from log_writers import write_dataflash, write_ulog
 from pymavlink.DFReader import DFReader_binary
 
 import stillair
 from stillair.logs.dataflash import read_messages
+from stillair.logs.flight_log import Signal
+from stillair.logs.samples import Samples
 
 TIMES = np.arange(10, 16, 0.02)
 DIP = math.radians(20)
@@ -27,47 +30,28 @@ NED_ATTITUDE = (HALF * COS, HALF * SIN, -HALF * SIN, HALF * COS)  # yaw 90, then
 NED_VELOCITY, FRD_ACCEL, FRD_RATES = (0.5, 3, -1), (-0.6, -0.2, -10), (0.1, -0.2, -0.3)
 
 
-def ulog(kind=2):
-    def message(letter, body):
-        return struct.pack("<HB", len(body), ord(letter)) + body
-
+def ulog(kind=2, clipping=0):
+    imu = np.c_[np.tile(FRD_RATES + FRD_ACCEL, (len(TIMES), 1)), clipping + 0 * TIMES]
+    fields = "float[3] gyro_rad;float[3] accelerometer_m_s2;uint8_t accelerometer_clipping"
     topics = {
-        "sensor_combined": ("float[3] gyro_rad;float[3] accelerometer_m_s2", FRD_RATES + FRD_ACCEL),
+        "sensor_combined": (fields, imu),
         "vehicle_attitude": ("float[4] q", NED_ATTITUDE),
         "vehicle_local_position": ("float vx;float vy;float vz", NED_VELOCITY),
         "actuator_outputs": ("float[4] output", (1400, 1500, 1600, 1700)),
     }
-    data = b"ULog\x01\x12\x35\x01" + bytes(8)
-    for name, (fields, _) in topics.items():
-        data += message("F", f"{name}:uint64_t timestamp;{fields};".encode())
-    data += message("P", b"\x10int32_t MAV_TYPE" + struct.pack("<i", kind))
-    for i, name in enumerate(topics):
-        data += message("A", struct.pack("<BH", 0, i) + name.encode())
-    return data + b"".join(
-        message("D", struct.pack(f"<HQ{len(values)}f", i, round(t * 1e6), *values))
-        for t in TIMES
-        for i, (_, values) in enumerate(topics.values())
-    )
+    return write_ulog(TIMES, topics, {"MAV_TYPE": kind})
 
 
-def dataflash(estimator="XKF1", channel="C"):
+def dataflash(estimator="XKF1", channel="C", clipping=0):
     outputs = ",".join(f"{channel}{i}" for i in range(1, 5))
-    kinds = [
-        ("IMU", "ffffff", "ffffff", "GyrX,GyrY,GyrZ,AccX,AccY,AccZ", FRD_RATES + FRD_ACCEL),
-        ("ATT", "ccC", "hhH", "Roll,Pitch,Yaw", (0, -2000, 9000)),
-        (estimator, "fff", "fff", "VN,VE,VD", NED_VELOCITY),
-        ("RCOU", "HHHH", "HHHH", outputs, (1400, 1500, 1600, 1700)),
-    ]
-    data = b""
-    for i, (name, codes, packing, columns, _) in enumerate(kinds):
-        texts = (text.encode() for text in (name, f"Q{codes}", f"TimeUS,{columns}"))
-        length = 3 + struct.calcsize(f"<Q{packing}")
-        data += b"\xa3\x95\x80" + struct.pack("<BB4s16s64s", i, length, *texts)
-    return data + b"".join(
-        b"\xa3\x95" + struct.pack(f"<BQ{packing}", i, round(t * 1e6), *values)
-        for t in TIMES
-        for i, (_, _, packing, _, values) in enumerate(kinds)
-    )
+    messages = {
+        "IMU": ("ffffff", "GyrX,GyrY,GyrZ,AccX,AccY,AccZ", FRD_RATES + FRD_ACCEL),
+        "ATT": ("ccC", "Roll,Pitch,Yaw", (0, -2000, 9000)),
+        estimator: ("fff", "VN,VE,VD", NED_VELOCITY),
+        "RCOU": ("HHHH", outputs, (1400, 1500, 1600, 1700)),
+        "VIBE": ("I", "Clip", np.c_[np.cumsum(clipping + 0 * TIMES)]),
+    }
+    return write_dataflash(TIMES, messages, {})
 
 
 def usd(version=2):
@@ -189,3 +173,21 @@ def test_dataflash_is_read_as_pymavlink_reads_it(real_data):
         theirs = list(iter(lambda: reader.recv_match(type="NKF1"), None))
     for column, values in ours.items():
         assert values == pytest.approx([getattr(message, column) for message in theirs])
+
+
+@pytest.mark.parametrize("writer", [ulog, dataflash])
+def test_a_clipped_accelerometer_stays_out_of_fits(tmp_path, writer):
+    log = read(tmp_path, writer(clipping=(TIMES > 12.01) & (TIMES < 12.99)))
+    samples = Samples.of(log, [(11, 15)], 0.05)
+    left_out = samples.time[1:][~samples.usable(["accel"])[1:]]
+    assert left_out == pytest.approx(np.arange(12.025, 13, 0.05))
+    assert samples.usable(["rates"])[1:].all()
+    assert "accelerometer clips" in log.notes[0]
+
+
+@pytest.mark.parametrize("every", [1, 2, 5])
+def test_logged_commands_keep_the_timing_of_those_that_were_held(every):
+    """Commands that rise by 1 a second, each held for 2 ms, trail that ramp by 1 ms."""
+    times = np.arange(0, 1, 0.002)[::every]
+    mean = Signal(times, times[:, np.newaxis]).mean(np.array([0.4]), 0.2, hold=0.002)
+    assert mean.item() == pytest.approx(0.5 - 0.001, abs=1e-9)

@@ -9,11 +9,13 @@ import numpy as np
 from stillair.base.errors import InputError
 from stillair.logs import frames
 from stillair.logs.dataflash import read_messages
-from stillair.logs.flight_log import Fields, Recording, gather, stack
+from stillair.logs.flight_log import USUAL_LOOP_RATE, Fields, Recording, gather, stack, steps
+from stillair.model.vehicle import Rotor
 
 ESTIMATORS = ("XKF", "NKF", "EKF")  # EKF3, EKF2, and the first one
 MESSAGES = {
-    *("PARM", "MSG", "VER", "EV", "IMU", "ATT", "RCOU", "GPA", "NTUN", "PSC", "PSCN", "PSCE"),
+    *("PARM", "MSG", "VER", "EV", "IMU", "ATT", "RCOU", "GPA", "VIBE"),
+    *("NTUN", "PSC", "PSCN", "PSCE"),
     *(name + part for name in ESTIMATORS for part in "14"),
 }
 OTHER_VEHICLES = {
@@ -23,7 +25,9 @@ OTHER_VEHICLES = {
     "Tracker": "an antenna tracker",
     "Blimp": "an airship",
 }
-FRAME_CLASSES = {1: ("quad", 4), 2: ("hexa", 6), 3: ("octa", 8), 4: ("", 8), 5: ("", 6)}
+FRAME_CLASSES = {1: ("quad", 4), 2: ("hexa", 6), 3: ("octa", 8), 4: ("octaquad", 8), 5: ("y6", 6)}
+# Before 3.5 the frame's class was compiled in, and only a message names it.
+CLASS_BY_NAME = {"QUAD": 1, "HEXA": 2, "OCTA": 3, "OCTA_QUAD": 4, "Y6": 5, "TRI": 7}
 OTHER_CLASSES = {
     **dict.fromkeys((6, 11, 13), "a helicopter"),
     **{7: "a tricopter", 8: "a single copter", 9: "a coaxial copter", 10: "a bicopter"},
@@ -33,6 +37,7 @@ FRAME_TYPES = {
     **{0: "plus", 1: "x", 3: "h", 12: "betaflight", 13: "dji", 14: "clockwise"},
     18: "betaflight reversed",
 }
+Y6_TYPES = {10: "b", 11: "firefly"}  # Every other type is "a".
 FIRST_MOTOR_FUNCTION = 33
 LANDED_BY_EVENT = {11: 1.0, 18: 1.0, 28: 0.0}  # disarmed, land complete, not landed
 VELOCITY_VALID, POSITION_VALID = 0b110, 0b11000  # bits of the filter's status; for position, either
@@ -42,7 +47,7 @@ Parameters = dict[str, float]
 
 def _first_instance(fields: Fields) -> Fields:
     """Keep the first IMU, receiver or filter core of a message that has several."""
-    for column in fields.keys() & {"I", "C"}:
+    for column in fields.keys() & {"I", "C", "IMU"}:
         first = fields[column] == fields[column].min()
         return {name: values[first] for name, values in fields.items()}
     return fields
@@ -75,13 +80,24 @@ def _channels(outputs: Fields, parameters: Parameters, count: int) -> list[str]:
     """Name the columns of RCOU that drive motors 1, 2 and so on."""
     driven = {parameters.get(f"SERVO{i}_FUNCTION", 0): i for i in range(14, 0, -1)}
     motors = range(FIRST_MOTOR_FUNCTION, FIRST_MOTOR_FUNCTION + (count or 8))
-    prefix = "C" if "C1" in outputs else "Ch"
+    prefix = "Ch" if "Ch1" in outputs else "C"
     if assigned := [f"{prefix}{driven[motor]}" for motor in motors if motor in driven]:
         return assigned
-    # Before 3.5 the frame was compiled in, and motors took the first outputs.
+    # Before 3.5, motors took the first outputs.
     names = [f"{prefix}{i}" for i in range(1, 9)]
     moving = [name in outputs and np.ptp(outputs[name]) > 0 for name in names]
     return names[: count or next((n for n in (8, 6) if all(moving[:n])), 4)]
+
+
+def _layout(family: str, parameters: Parameters) -> tuple[Rotor, ...] | None:
+    kind = int(parameters.get("FRAME_TYPE", parameters.get("FRAME", -1)))
+    shape = Y6_TYPES.get(kind, "a") if family == "y6" else FRAME_TYPES.get(kind)
+    return frames.named_layout(f"{family} {shape}")
+
+
+def _clipping(vibration: Fields) -> tuple[float, ...]:
+    time, count = _time(vibration), vibration.get("Clip", vibration.get("Clip0"))
+    return () if time is None or count is None else steps(time, count)
 
 
 def _commands(pulses: np.ndarray | None, parameters: Parameters) -> np.ndarray | None:
@@ -152,6 +168,9 @@ def read_ardupilot(path: Path, advance: Callable[[int], None]) -> Recording:
     said = _texts(messages.get("VER", {}), "FWS") + _texts(messages.get("MSG", {}), "Message")
     named = re.search(r"^(Ardu|APM:|Antenna|Blimp)\w* V[\w.-]+", "\n".join(said), re.MULTILINE)
     firmware = named[0] if named else "ArduPilot"
+    for name, number in CLASS_BY_NAME.items():
+        if f"Frame: {name}" in said:
+            parameters.setdefault("FRAME_CLASS", number)
     if other := _other_vehicle(firmware, parameters):
         raise InputError(
             f"{path}: the log of {other} ({firmware}); stillair models multirotors with 4 to 8 "
@@ -165,9 +184,8 @@ def read_ardupilot(path: Path, advance: Callable[[int], None]) -> Recording:
     attitude = frames.from_euler(None if degrees is None else np.radians(degrees))
     family, count = FRAME_CLASSES.get(int(parameters.get("FRAME_CLASS", 0)), ("", 0))
     channels = _channels(outputs, parameters, count)
-    if not count:
-        family = {4: "quad", 6: "hexa", 8: "octa"}.get(len(channels), "")
-    shape = FRAME_TYPES.get(int(parameters.get("FRAME_TYPE", parameters.get("FRAME", -1))))
+    if not count and len(channels) == 4:  # Six or eight motors could be flat or coaxial.
+        family = "quad"
     accuracy = stack(gps, "HAcc")
     signals = gather(
         accel=(_time(imu), frames.body_from_frd(stack(imu, "AccX", "AccY", "AccZ"))),
@@ -183,5 +201,12 @@ def read_ardupilot(path: Path, advance: Callable[[int], None]) -> Recording:
         ),
         landed=_landed(events, imu),
     )
-    layout = frames.named_layout(f"{family} {shape}")
-    return Recording("dataflash", signals, firmware, layout, problems=tuple(problems))
+    return Recording(
+        "dataflash",
+        signals,
+        firmware,
+        _layout(family, parameters) if len(channels) == (count or 4) else None,
+        hold=1 / max(parameters.get("SCHED_LOOP_RATE", USUAL_LOOP_RATE), 1),
+        clipping=_clipping(messages.get("VIBE", {})),
+        problems=tuple(problems),
+    )

@@ -127,7 +127,7 @@ def crazyflie_recording(format: str, signals: dict[str, Signal], problems: list[
     """Describe a Crazyflie's log, whose motors are already in `MOTOR_ORDER`."""
     layout = frames.named_layout("quad x")
     return Recording(
-        format, signals, "Crazyflie", layout, like="crazyflie", problems=tuple(problems)
+        format, signals, "Crazyflie", layout, like="crazyflie", hold=0, problems=tuple(problems)
     )
 
 

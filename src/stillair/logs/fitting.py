@@ -9,10 +9,11 @@ from scipy.stats import t as student
 
 Values = dict[str, float]
 
-BLOCKS = 12  # stretches of the log whose errors count as independent
-HELD_OUT = (0.55, 0.7)  # the part of the usable samples that no fit sees
+BLOCKS = 12  # stretches of the log that are left out in turn
+HELD_OUT = (0.55, 0.7)  # the part of the usable samples that tests a fit of the rest
 NOISE_FLOOR = 1e-3  # of a channel's variation: no model is trusted more than this
-ROUNDS = 2  # of weighing the channels by their errors
+MOST_PERSISTENCE = 0.95  # below 1, so that steady values stay visible
+ROUNDS = 3  # of weighing the channels by their errors
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Unknown:
 
 @dataclass(frozen=True)
 class Check:
-    """A fit's prediction of one quantity, on a stretch that it did not use."""
+    """One quantity on a stretch of the log, as a fit of the rest predicts it."""
 
     quantity: str
     unit: str
@@ -55,8 +56,10 @@ class Fit:
     covariance: np.ndarray  # of the free values
     measured: np.ndarray
     predicted: np.ndarray
-    used: np.ndarray
+    usable: np.ndarray
     held_out: np.ndarray
+    tried: np.ndarray  # the prediction of a fit that did not see the rows `held_out`
+    explained_news: np.ndarray  # each channel's R squared, without what errors repeat
 
     def std(self, quantity: str | Callable[[Values], float]) -> float:
         """Return the standard deviation of a value, or of a function of the values."""
@@ -67,13 +70,13 @@ class Fit:
 
     def explained(self, *channels: int) -> float:
         """Return the part of these channels' variance that the fit explains: R squared."""
-        measured, predicted = (x[self.used][:, channels] for x in (self.measured, self.predicted))
+        measured, predicted = (x[self.usable][:, channels] for x in (self.measured, self.predicted))
         return float(1 - (measured - predicted).var(0).sum() / max(measured.var(0).sum(), 1e-18))
 
     def check(self, channel: int, quantity: str, unit: str, time: np.ndarray) -> Check:
         """Cut out a channel's held-out stretch."""
         rows = self.held_out
-        measured, predicted = self.measured[rows, channel], self.predicted[rows, channel]
+        measured, predicted = self.measured[rows, channel], self.tried[rows, channel]
         return Check(quantity, unit, time[rows], measured, predicted)
 
 
@@ -84,6 +87,32 @@ def _correlated_noise(errors: np.ndarray) -> np.ndarray:
     covariance = np.fft.irfft(power, axis=0)[: count // BLOCKS + 1] / count
     until_first_zero = np.cumprod(covariance > 0, axis=0)
     return np.sqrt(2 * (covariance * until_first_zero).sum(axis=0) - covariance[0])
+
+
+@dataclass(frozen=True)
+class _Weights:
+    """How errors count: less what they repeat of those `memory` rows before, over their noise."""
+
+    rows: np.ndarray
+    memory: int
+    persistence: np.ndarray  # for each channel, the part of an error that is repeated
+    noise: np.ndarray
+
+    @classmethod
+    def of(
+        cls, errors: np.ndarray, measured: np.ndarray, used: np.ndarray, memory: int
+    ) -> "_Weights":
+        rows = np.flatnonzero(used & np.roll(used, memory))
+        later, earlier = (x - x.mean(axis=0) for x in (errors[rows], errors[rows - memory]))
+        slope = (later * earlier).sum(axis=0) / ((earlier**2).sum(axis=0) + 1e-18)
+        persistence = np.clip(slope, 0, MOST_PERSISTENCE if memory else 0)
+        offset = (1 - persistence) * np.abs(errors[rows].mean(axis=0))  # of a guess that is far off
+        floor = NOISE_FLOOR * _correlated_noise(measured[rows]) + offset + 1e-4
+        noise = np.hypot(_correlated_noise(later - persistence * earlier), floor)
+        return cls(rows, memory, persistence, noise)
+
+    def news(self, errors: np.ndarray) -> np.ndarray:
+        return errors[self.rows] - self.persistence * errors[self.rows - self.memory]
 
 
 def _jackknife(slopes: np.ndarray, errors: np.ndarray) -> np.ndarray:
@@ -98,7 +127,10 @@ def _jackknife(slopes: np.ndarray, errors: np.ndarray) -> np.ndarray:
         np.linalg.solve(information - block.T @ block, block.T @ error.ravel())
         for block, error in zip(blocks, np.array_split(errors, BLOCKS), strict=True)
     ]
-    spread = np.atleast_2d(np.cov(shifts, rowvar=False)) * (BLOCKS - 1) ** 2 / BLOCKS
+    centred = shifts - np.mean(shifts, axis=0)
+    # A slow gust reaches into the next block, so neighbours count half (Newey-West).
+    overlap = np.eye(BLOCKS) + (np.eye(BLOCKS, k=1) + np.eye(BLOCKS, k=-1)) / 2
+    spread = centred.T @ overlap @ centred * (BLOCKS - 1) / BLOCKS
     # Few blocks tell the spread only roughly. This keeps two deviations a 95% interval.
     widening = (student.ppf(0.975, BLOCKS - 1) / 1.96) ** 2
     inverse = np.linalg.inv(information)
@@ -110,31 +142,40 @@ def fit(
     measured: np.ndarray,
     usable: np.ndarray,
     unknowns: Mapping[str, Unknown],
+    memory: int = 0,
 ) -> Fit:
-    """Fit a model's rows of channels to the measured ones, where they are `usable`."""
+    """Fit a model's rows of channels to the measured ones, where they are `usable`.
+
+    With a `memory`, what an error repeats of the one that many rows before is not counted again
+    (Cochrane-Orcutt). Slow forces that the model lacks then do not bend its quick response.
+    """
     place = np.cumsum(usable) / usable.sum()
     held_out = usable & (place > HELD_OUT[0]) & (place <= HELD_OUT[1])
-    used = usable & ~held_out
     guesses = {name: unknown.guess for name, unknown in unknowns.items()}
     free = [name for name, unknown in unknowns.items() if unknown.std > 0]
     guess, std, low, high = np.array([list(vars(unknowns[name]).values()) for name in free]).T
-    target = measured[used]
+    bounds = (low - guess) / std, (high - guess) / std
 
     def values(scores: np.ndarray) -> Values:
         return guesses | dict(zip(free, (guess + std * scores).tolist(), strict=True))
 
-    def residuals(scores: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        return np.r_[((model(values(scores))[used] - target) / noise).ravel(), scores]
+    def residuals(scores: np.ndarray, weights: _Weights) -> np.ndarray:
+        news = weights.news(model(values(scores)) - measured)
+        return np.r_[(news / weights.noise).ravel(), scores]
 
-    scores, bounds = np.zeros(len(free)), ((low - guess) / std, (high - guess) / std)
-    floor = NOISE_FLOOR * _correlated_noise(target) + 1e-4
-    for _ in range(ROUNDS + 1):
-        noise = np.hypot(_correlated_noise(model(values(scores))[used] - target), floor)
+    scores = np.zeros(len(free))
+    predicted = model(values(scores))
+    # The last round takes in the held-out rows, once the others have predicted them.
+    for used in [usable & ~held_out] * ROUNDS + [usable]:
+        weights = _Weights.of(predicted - measured, measured, used, memory)
         found = least_squares(
-            residuals, scores, bounds=bounds, args=(noise,), ftol=1e-4, x_scale="jac", max_nfev=25
+            residuals, scores, bounds=bounds, args=(weights,), ftol=1e-4, x_scale="jac", max_nfev=25
         )
-        scores = found.x
-    slopes = found.jac[: target.size].reshape(*target.shape, len(free))
-    covariance = _jackknife(slopes, found.fun[: target.size].reshape(target.shape))
-    best = values(scores)
-    return Fit(best, free, covariance * np.outer(std, std), measured, model(best), used, held_out)
+        scores, tried, predicted = found.x, predicted, model(values(found.x))
+    news = weights.news(measured)
+    slopes = found.jac[: news.size].reshape(*news.shape, len(free))
+    covariance = _jackknife(slopes, found.fun[: news.size].reshape(news.shape)) * np.outer(std, std)
+    explained = 1 - weights.news(predicted - measured).var(0) / np.maximum(news.var(0), 1e-18)
+    return Fit(
+        values(scores), free, covariance, measured, predicted, usable, held_out, tried, explained
+    )

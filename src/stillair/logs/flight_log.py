@@ -29,6 +29,7 @@ STRAYS = 3
 MAX_VALUE = 1e9  # of any signal; more is corruption
 GAP_PERIODS = 5  # missing samples in a row that make a gap
 SHORTEST_GAP = 0.05  # s
+USUAL_LOOP_RATE = 400  # Hz; the default of both PX4 and ArduPilot Copter
 
 
 @dataclass(frozen=True)
@@ -78,18 +79,24 @@ class Signal:
         known = self.time[self.valid]
         return np.column_stack([np.interp(time, known, x) for x in self.values[self.valid].T])
 
-    def mean(self, start: np.ndarray, span: float, held: bool = False) -> np.ndarray:
+    def is_complete(self, hold: float) -> bool:
+        """Tell whether all values are there, of a stream that changes every `hold` seconds."""
+        return hold > 0.75 * self.period
+
+    def mean(self, start: np.ndarray, span: float, hold: float = 0.0) -> np.ndarray:
         """Average over `span` seconds from each start, so that vibration does not alias.
 
-        Samples are joined by straight lines, or else each is `held` until the next.
+        Each sample lasted for `hold` seconds, or until the next. Straight lines through the
+        middles of those times stand for what was not logged.
         """
-        time, values = self.time[self.valid], self.values[self.valid]
-        steps = np.diff(time)[:, np.newaxis]
+        held = self.is_complete(hold)
+        time, values = self.time[self.valid] + (0 if held else hold / 2), self.values[self.valid]
+        spans = np.diff(time)[:, np.newaxis]
         slope = np.zeros_like(values)
         if not held:
-            slope[:-1] = np.diff(values, axis=0) / steps
+            slope[:-1] = np.diff(values, axis=0) / spans
         area = np.zeros_like(values)
-        np.cumsum((values[:-1] + slope[:-1] * steps / 2) * steps, axis=0, out=area[1:])
+        np.cumsum((values[:-1] + slope[:-1] * spans / 2) * spans, axis=0, out=area[1:])
 
         def integral(end: np.ndarray) -> np.ndarray:
             row = np.maximum(np.searchsorted(time, end, side="right") - 1, 0)
@@ -116,9 +123,12 @@ class Recording:
     arm: float | None = None  # m, as set in the autopilot
     like: str | None = None  # the preset that writes such logs
     newtons: bool = False  # whether the motor commands are thrusts
-    held: bool = False  # whether every motor command is there, not only samples of them
+    # s that a motor command lasts after its time stamp: the period of the autopilot's loop. It is
+    # infinite if every command is there, and 0 if the logger samples them on a clock of its own.
+    hold: float = 1 / USUAL_LOOP_RATE
     gains: dict[str, float] = field(default_factory=dict)  # PX4's, by parameter name
     resets: tuple[float, ...] = ()  # s, when the estimate jumped
+    clipping: tuple[float, ...] = ()  # s, when the accelerometer was beyond its range
     problems: tuple[str, ...] = ()  # what was dropped or doubtful, in sentences
 
 
@@ -156,6 +166,12 @@ class FlightLog:
         return len(self.recording.layout) if self.recording.layout else None
 
     @property
+    def clipped_seconds(self) -> int:
+        """The number of seconds of flight in which the accelerometer clipped."""
+        times = self.recording.clipping
+        return len({int(t) for start, end in self.flights for t in times if start < t < end})
+
+    @property
     def notes(self) -> list[str]:
         """What was dropped or left out."""
         notes = list(self.recording.problems)
@@ -164,6 +180,12 @@ class FlightLog:
         if self.impacts:
             times = ", ".join(f"{time:.1f}" for time in self.impacts)
             notes.append(f"A crash, tumble or hard landing at {times} s is left out.")
+        if clipped := self.clipped_seconds:
+            notes.append(
+                f"The accelerometer clips in {clipped} seconds of flight, which are left out. "
+                "Such vibration also bends its other readings: balance the propellers, or mount "
+                "the autopilot more softly."
+            )
         return notes
 
     def to_dict(self) -> dict[str, object]:
@@ -206,6 +228,11 @@ def gather(**found: tuple[np.ndarray | None, np.ndarray | None]) -> dict[str, Si
         if time is not None and values is not None
     }
     return {name: signal for name, signal in signals.items() if signal}
+
+
+def steps(time: np.ndarray, counter: np.ndarray) -> tuple[float, ...]:
+    """Return the times at which a counter changes."""
+    return tuple(time[1:][np.diff(counter) != 0].tolist())
 
 
 def cut_short(dropped: int) -> str:

@@ -12,7 +12,7 @@ ENU_FROM_NED = Rotation.from_rotvec(math.pi * np.array([1, 1, 0]) / math.sqrt(2)
 FRD_FROM_FLU = Rotation.from_rotvec([math.pi, 0, 0])
 
 # Each motor's bearing in degrees clockwise from the nose, and "+" if it spins counter-clockwise.
-# ArduPilot and PX4's fixed mixers number the plus and X frames alike.
+# ArduPilot and PX4's fixed mixers number the plus, X and coaxial frames alike.
 LAYOUTS = {
     "quad plus": "90+ 270+ 0- 180-",
     "quad x": "45+ 225+ 315- 135-",
@@ -27,6 +27,17 @@ LAYOUTS = {
     "hexa clockwise": "30+ 90- 150+ 210- 270+ 330-",
     "octa plus": "0- 180- 45+ 135+ 315+ 225+ 270- 90-",
     "octa x": "22.5- 202.5- 67.5+ 157.5+ 337.5+ 247.5+ 292.5- 112.5-",
+    "octa dji": "22.5+ 337.5- 292.5+ 247.5- 202.5+ 157.5- 112.5+ 67.5-",
+    "octa clockwise": "22.5+ 67.5- 112.5+ 157.5- 202.5+ 247.5- 292.5+ 337.5-",
+    "octaquad plus": "0+ 270- 180+ 90- 270+ 0- 90+ 180-",
+    "octaquad x": "45+ 315- 225+ 135- 315+ 45- 135+ 225-",
+    "octaquad h": "45- 315+ 225- 135+ 315- 45+ 135- 225+",
+    "octaquad clockwise": "45+ 45- 135- 135+ 225+ 225- 315- 315+",
+    "octaquad betaflight": "135- 45+ 225+ 315- 135+ 45- 225- 315+",
+    "octaquad betaflight reversed": "135+ 45- 225- 315+ 135- 45+ 225+ 315-",
+    "y6 a": "60+ 300- 300+ 180- 60- 180+",
+    "y6 b": "60- 60+ 180- 180+ 300- 300+",
+    "y6 firefly": "180+ 60+ 300+ 180- 60- 300-",
 }
 
 

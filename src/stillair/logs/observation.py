@@ -118,7 +118,7 @@ def observe_log(log: FlightLog, given: Vehicle | None) -> Observation:
     usable = samples.usable(("motors", "accel", "attitude"), 3 * SMOOTHING)
     if usable.sum() * STEP < 1:
         raise InputError(f"{log.path}: too little flight is left without its landings and gaps")
-    commands = log.signals["motors"].mean(samples.start - STEP / 2, STEP, log.recording.held)
+    commands = log.signals["motors"].mean(samples.start - STEP / 2, STEP, log.recording.hold)
     thrust = commands if log.recording.newtons else polyval(commands, vehicle.thrust_curve)
     accel = samples.mean("accel") - (drag.bias if drag else 0)
     rows = _run(vehicle, np.column_stack([samples.states, accel, thrust]))

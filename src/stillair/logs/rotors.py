@@ -18,12 +18,13 @@ from stillair.model.vehicle import GRAVITY, Vehicle
 
 SLOWEST_PERIOD = 0.025  # s between samples; slower ones hide a lag of tens of milliseconds
 STEPS = (0.005, 0.02)  # s, for fast and slow logs
-SMOOTHING = 0.015  # s
+SMOOTHING = (0.015, 0.03)  # s, least and most in a fast log
+MEMORY = 4  # rows, each as long as the smoothing, after which smoothed noise is independent
 MOST_SECONDS = 120.0
 FEWEST_SECONDS = 1.0
 SETTLING = 0.3  # s that the modelled motors need after a gap
-LEAST_EXPLAINED = 0.8  # of a channel's variance; a worse model would bend the fit of the others
-LEAST_HEAVE = 0.5  # the same for the thrust in a fast log, which is always fitted
+LEAST_EXPLAINED = 0.5  # of a channel's variance: the commands cause most of that motion
+LEAST_NEWS = 0.8  # the same without its slow errors; a worse model would bend the fit of the others
 CHANNELS = {
     "heave": ("upward specific force", "m/s^2"),
     "roll": ("roll acceleration", "rad/s^2"),
@@ -104,10 +105,10 @@ def _unknowns(
     unknowns = {
         "lift": Unknown(1, 0.5, 0.05),
         "idle": Unknown(0.05, 0.3, 0, 0.9) if curved else Unknown(0),
-        # Beyond that limit, the curve would fall below its start halfway to the mean command.
-        "bend": Unknown(0.4, 0.4, -0.3, 1 / (1 - response.command / 2)) if curved else Unknown(0),
+        # Beyond 1 the curve would fall at first, and an autopilot could not invert it.
+        "bend": Unknown(0.4, 0.4, -0.3, 1) if curved else Unknown(0),
         "lag": Unknown(0.04, 0.1, 0.001, 0.5) if fast else Unknown(guess.motor_lag),
-        "delay": Unknown(0.005, 0.01, -0.02, 0.2) if fast else Unknown(guess.delay),
+        "delay": Unknown(0.02, 0.1, -0.02, 0.2) if fast else Unknown(guess.delay),
         "drag": Unknown(0.2, 0.5, 0, 10) if aired else Unknown(0),
         "share": replace(SHARE, guess=0.4) if aired else Unknown(0),
     }
@@ -124,7 +125,9 @@ def fit_rotors(log: FlightLog, guess: Vehicle, drag: Drag | None) -> Rotors:
     signals, recording = log.signals, log.recording
     period = max(signals["motors"].period, signals["accel"].period)
     fast = period <= SLOWEST_PERIOD
-    step, smoothing = STEPS[not fast], max(SMOOTHING, period)
+    # What happens between the logged commands is noise on the model's input, and biases its lag.
+    missed = 0 if signals["motors"].is_complete(recording.hold) else period
+    step, smoothing = STEPS[not fast], max(float(np.clip(5 * missed, *SMOOTHING)), period)
     samples = Samples.of(log, liveliest(clear_spans(log), signals["motors"], MOST_SECONDS), step)
     needed = ["accel", "motors", *["rates"] * ("rates" in signals)]
     usable = samples.usable(needed, SETTLING)
@@ -154,18 +157,22 @@ def fit_rotors(log: FlightLog, guess: Vehicle, drag: Drag | None) -> Rotors:
             airframe = response.airframe(values)
             thrust = polyval(commands.values, response.curve(values))
             sent = Signal(commands.time, thrust @ airframe.mixer.T)
-            arriving = sent.mean(samples.start - values["delay"], step, recording.held)
+            arriving = sent.mean(samples.start - values["delay"], step, recording.hold)
             rows = predict(airframe, states, arriving, wind, step)[:, 2:][:, columns]
             offsets = [values.get(f"{channel}_offset", 0) for channel in channels]
             return gaussian_filter1d(rows, blur, axis=0)[::every] + offsets
 
         unknowns = _unknowns(response, channels, timed, curved and not recording.newtons, aired)
-        return fit(model, measured[:, columns], usable[::every], unknowns)
+        return fit(model, measured[:, columns], usable[::every], unknowns, MEMORY * fast)
 
     channels = list(CHANNELS) if fast and "rates" in signals else ["heave"]
     found = solve(channels, fast, True)
-    least = dict.fromkeys(channels, LEAST_EXPLAINED) | ({"heave": LEAST_HEAVE} if fast else {})
-    shown = [name for i, name in enumerate(channels) if found.explained(i) >= least[name]]
+    shown = [
+        name
+        for i, name in enumerate(channels)
+        if found.explained(i) >= LEAST_EXPLAINED
+        and (found.explained_news[i] >= LEAST_NEWS or (fast and name == "heave"))
+    ]
     if shown != channels:
         channels = ["heave", *(name for name in shown if name != "heave")]
         found = solve(channels, fast and bool(shown), bool(shown))

@@ -102,8 +102,11 @@ class Samples:
         good = np.diff(self.start, prepend=-np.inf) < 1.5 * self.step
         for name in names:
             good &= name in self.log.signals and self.log.signals[name].covers(self.time)
-        if "velocity" in names:
-            for reset in self.log.recording.resets:
-                good[slice(*np.searchsorted(self.time, reset + RESET_MARGIN * np.r_[-1, 1]))] = 0
+        recording = self.log.recording
+        faults = ("velocity", recording.resets, RESET_MARGIN), ("accel", recording.clipping, 0)
+        for name, times, reach in faults:
+            if name in names:
+                ends = self.start - reach, self.start + self.step + reach
+                good &= np.equal(*np.searchsorted(np.sort(times), ends))
         width = 2 * round(margin / self.step) + 1
         return minimum_filter1d(good, width, mode="constant") if len(good) else good

@@ -1,6 +1,7 @@
 """Logs as text tables: our own flights, NanoBench's, and any other through a column map."""
 
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from stillair.base.schema import STRICT, entry, parse, read_toml
 from stillair.base.tables import TextTable, read_table
 from stillair.logs import frames
 from stillair.logs.crazyflie import FULL_COMMAND, MOTOR_ORDER, crazyflie_recording
-from stillair.logs.flight_log import Recording, Signal, gather
+from stillair.logs.flight_log import USUAL_LOOP_RATE, Recording, Signal, gather
 from stillair.model.vehicle import GRAVITY
 
 ColumnsLike = FileName | Mapping[str, Any] | None
@@ -43,6 +44,7 @@ class ColumnMap:
     rates: Three | None = None
     motors: tuple[str, ...] | None = entry(None, min_length=4, max_length=8)
     motor_range: tuple[float, float] | Literal["newtons"] = (0.0, 1.0)
+    control_rate: float = entry(USUAL_LOOP_RATE, ge=1, le=1e6)  # Hz, of the motor commands
     frame: Literal["enu", "ned"] = "enu"  # with body axes forward-left-up or forward-right-down
     time_unit: Literal["s", "ms", "us", "ns"] = "s"
     length_unit: Literal["m", "cm", "mm"] = "m"
@@ -133,8 +135,8 @@ def read_text_log(path: Path, columns: ColumnsLike) -> Recording:
     if columns is not None:
         chosen = _read_map(columns)
         signals, problems = _signals(table, chosen)
-        newtons = chosen.motor_range == "newtons"
-        return Recording("csv", signals, newtons=newtons, problems=tuple(problems))
+        newtons, hold = chosen.motor_range == "newtons", 1 / chosen.control_rate
+        return Recording("csv", signals, newtons=newtons, hold=hold, problems=tuple(problems))
     if table.find("imu_acc_x") is not None and table.find("pz") is not None:
         signals, problems = _signals(table, _present(table, NANOBENCH))
         if position := signals.get("position"):
@@ -148,4 +150,4 @@ def read_text_log(path: Path, columns: ColumnsLike) -> Recording:
         )
     motors = tuple(name for i in range(1, 9) if table.find(name := f"thrust_{i}") is not None)
     signals, problems = _signals(table, _present(table, replace(OWN, motors=motors)))
-    return Recording("csv", signals, newtons=True, held=True, problems=tuple(problems))
+    return Recording("csv", signals, newtons=True, hold=math.inf, problems=tuple(problems))

@@ -14,7 +14,15 @@ from pyulog.exceptions import ULogException
 
 from stillair.base.errors import InputError
 from stillair.logs import frames
-from stillair.logs.flight_log import Fields, Recording, cut_short, gather, stack
+from stillair.logs.flight_log import (
+    USUAL_LOOP_RATE,
+    Fields,
+    Recording,
+    cut_short,
+    gather,
+    stack,
+    steps,
+)
 from stillair.model.vehicle import Rotor
 
 MAGIC = b"ULog\x01\x12\x35"
@@ -35,7 +43,10 @@ OTHER_TYPES = {
     **dict.fromkeys(range(19, 26), "a VTOL aircraft"),
 }
 # By the thousands of SYS_AUTOSTART.
-MIXERS = {4: "quad x", 5: "quad plus", 6: "hexa x", 7: "hexa plus", 8: "octa x", 9: "octa plus"}
+MIXERS = {
+    **{4: "quad x", 5: "quad plus", 6: "hexa x", 7: "hexa plus", 8: "octa x", 9: "octa plus"},
+    **{10: "quad x", 11: "y6 b", 12: "octaquad x"},
+}
 PLACEHOLDER_ARM = 0.95  # m; users often enter the rotors' directions only, as ones
 FIRST_MOTOR_FUNCTION = 101
 CAN_FULL, DSHOT_FULL = 8191, 1999
@@ -114,8 +125,10 @@ def _geometry(parameters: Parameters) -> tuple[tuple[Rotor, ...] | None, float |
     keys = ("PX", "PY", "KM")
     table = np.array([[parameters.get(f"CA_ROTOR{i}_{k}", 0) for k in keys] for i in range(count)])
     arm = float(np.hypot(*table.T[:2]).mean()) if count else 0.0
-    if not arm > 0:
+    if not arm > 0 or parameters.get("SYS_CTRL_ALLOC") == 0:
         mixer = MIXERS.get(int(parameters.get("SYS_AUTOSTART", 0)) // 1000, "")
+        if mixer == "quad x" and parameters.get("MOT_ORDERING") == 1:
+            mixer = "quad betaflight"
         return frames.named_layout(mixer), None
     rotors = tuple(
         Rotor((x / arm, -y / arm, 0.0), "ccw" if moment > 0 else "cw")
@@ -176,11 +189,17 @@ def _motors(
 
 def _resets(*topics: Fields) -> tuple[float, ...]:
     return tuple(
-        time / 1e6
+        time
         for fields in topics
         for name in fields.keys() & RESET_COUNTERS
-        for time in fields["timestamp"][1:][np.diff(fields[name]) != 0].tolist()
+        for time in steps(fields["timestamp"] / 1e6, fields[name])
     )
+
+
+def _clipping(imu: Fields) -> tuple[float, ...]:
+    if "accelerometer_clipping" not in imu:
+        return ()
+    return tuple((imu["timestamp"][imu["accelerometer_clipping"] > 0] / 1e6).tolist())
 
 
 def _problems(path: Path, log: ULog) -> tuple[str, ...]:
@@ -236,6 +255,8 @@ def read_ulog(path: Path, advance: Callable[[int], None]) -> Recording:
         layout=layout,
         arm=arm,
         gains={name: x for name, x in parameters.items() if re.match("MP?C_", name)},
+        hold=1 / max(parameters.get("IMU_GYRO_RATEMAX") or USUAL_LOOP_RATE, 1),
+        clipping=_clipping(imu),
         resets=_resets(local, attitude),
         problems=_problems(path, log),
     )
