@@ -5,10 +5,10 @@ import pytest
 import scipy.linalg
 
 from stillair.control.nmpc.actors import AttentionActor, PlainActor
-from stillair.learn.arrays import IN_JAX
 from stillair.learn.compensators import loop, ppo
 from stillair.learn.compensators.environment import Exploration
 from stillair.learn.compensators.recipes import find_recipe
+from stillair.learn.in_jax import IN_JAX
 
 GROWTH, EFFORT, DISCOUNT, STEPS = 1.05, 1.0, 0.9, 20
 IN_NUMPY = replace(IN_JAX, tanh=np.tanh, join=lambda parts: np.concatenate(parts, axis=-1))

@@ -1,10 +1,15 @@
+import jax
 import numpy as np
+import optax
 import pytest
 from support import make_vehicle
 
 import stillair
 from stillair import kernel as k
+from stillair.control import networks
 from stillair.learn import adjoint, backprop, training
+from stillair.learn.arrays import random_network
+from stillair.learn.in_jax import IN_JAX
 from stillair.sim import tasks
 
 
@@ -25,6 +30,31 @@ def test_the_adjoint_is_the_gradient_of_the_episodes_cost():
 
     differences = (cost(1e-9) - cost(-1e-9)) / 2e-9
     np.testing.assert_allclose(call.get("gradient")[..., 0] @ direction, differences, rtol=1e-3)
+
+
+def test_the_actor_and_its_gradient_agree_with_jax():
+    rng = np.random.default_rng(0)
+    free, basis = random_network(rng, [5, 8, 8, 4]), rng.normal(size=(4, 6))
+
+    def in_jax(free):
+        last = free[2][:-1] @ basis
+        action = networks.hidden(free, np.zeros(5), IN_JAX) @ last
+        return [free[0], free[1], jax.numpy.vstack([last, -action])]
+
+    matrices, pull = jax.vjp(in_jax, free)
+    by_actor = [rng.normal(size=matrix.shape).astype(np.float32) for matrix in matrices]
+    ours = backprop.actor(free, basis) + backprop.by_free(free, basis, by_actor)
+    for matrix, expected in zip(ours, matrices + pull(by_actor)[0], strict=True):
+        np.testing.assert_allclose(matrix, expected, atol=1e-5)
+
+
+def test_adam_agrees_with_optax(monkeypatch):
+    monkeypatch.setattr(backprop, "ROUNDS", 60)
+    theirs = optax.adam(optax.warmup_cosine_decay_schedule(1e-3, 1e-2, 3, 60, 1e-4), b2=0.99)
+    ours, state, update = backprop.Adam(), theirs.init(np.zeros(3)), jax.jit(theirs.update)
+    for gradient in np.random.default_rng(0).normal(size=(60, 3)):
+        change, state = update(gradient, state)
+        np.testing.assert_allclose(ours.change(gradient), change, rtol=1e-3, atol=1e-8)
 
 
 def test_a_seed_fixes_the_weights_whatever_the_threads(monkeypatch):

@@ -23,7 +23,7 @@ def _polynomial(x: ca.SX, coefficients: Sequence[float]) -> ca.SX:
 def _fitted(function: Callable[..., np.ndarray], x: ca.SX, reach: float, terms: int) -> ca.SX:
     """Approximate an even function on [-`reach`, `reach`], in fewer terms than Taylor needs."""
     fit = np.polynomial.Chebyshev.interpolate(lambda s: function(s**0.5), terms - 1, [0, reach**2])
-    return _polynomial(x * x, fit.convert(kind=np.polynomial.Polynomial).coef.tolist())
+    return _polynomial(x * x, [float(c.real) for c in fit.convert(kind=np.polynomial.Polynomial)])
 
 
 def cos_and_sin(turns: ca.SX) -> tuple[ca.SX, ca.SX]:

@@ -46,8 +46,7 @@ def _trials(policy: ReadyController) -> list[Trial]:
     ]
 
 
-def _fly(trial: Trial, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each flight's largest late distance [m], and its last heading error [rad]."""
+def _kernel(trial: Trial) -> kernel.Kernel:
     controller, rate = trial.controller, trial.controller.rate
     like = (trial.task, controller.parameters)
     shape = tasks.LoopShape.of(trial.task, physics_rate([rate]) // rate, len(controller.lookahead))
@@ -62,11 +61,24 @@ def _fly(trial: Trial, seed: int) -> tuple[np.ndarray, np.ndarray]:
         end = closed.fly(tasks.draw_start(task.starts), steps, [statistics]).world.state
         kernel.lane_output("heading", 0.0).store(2 * ca.asin(ca.fmin(ca.fabs(end.attitude[3]), 1)))
 
+    return kernel.build(program, (controller.structure, shape))
+
+
+def build_check(policy: ReadyController) -> None:
+    """Compile the check ahead of time. Only the shapes of the policy's weights matter."""
+    for trial in _trials(policy):
+        _kernel(trial)
+
+
+def _fly(trial: Trial, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each flight's largest late distance [m], and its last heading error [rad]."""
+    controller, rate = trial.controller, trial.controller.rate
     # Time to settle, and for a weak vehicle to climb back from the height that a flip costs.
     quick = agility(controller.vehicle, rate)
     seconds = 10 + 60 * quick.yaw_response + 10 / (quick.max_lift / controller.vehicle.weight - 1)
-    call = kernel.Call(kernel.build(program, (controller.structure, shape)), STARTS)
-    call.set(trial=like, steps=round(seconds * rate), scored=SCORED_SECONDS * rate)
+    call = kernel.Call(_kernel(trial), STARTS)
+    call.set(trial=(trial.task, controller.parameters))
+    call.set(steps=round(seconds * rate), scored=SCORED_SECONDS * rate)
     call.set(seed=tasks.CHECK_SEEDS + seed).run()
     return call.fields("statistics")["max_error_m"][:, 0], call.get("heading")[:, 0, 0]
 
