@@ -52,9 +52,15 @@ def peer_python(name: str) -> Path:
     return python
 
 
-def run_peer(name: str, *, cores: int = 1, **arguments: Any) -> Any:
-    """Call `measure(**arguments)` in the peer's script, and return the JSON that it prints."""
+def run_peer(name: str, script: str | None = None, *, cores: int = 1, **arguments: Any) -> Any:
+    """Call `measure(**arguments)` in the peer's usual or named script, and return its JSON."""
     peer = PEERS[name]
-    command = [peer_python(name), "-m", "peer_scripts", peer.script, json.dumps(arguments)]
+    command = [
+        peer_python(name),
+        "-m",
+        "peer_scripts",
+        script or peer.script,
+        json.dumps(arguments),
+    ]
     variables = {"PYTHONPATH": str(HERE), "OMP_NUM_THREADS": str(cores), **peer.environment}
     return run(command, cores, variables).json

@@ -1,61 +1,110 @@
-"""SBX's PPO in environment steps per second, on a batched environment that costs almost nothing."""
+"""SBX's PPO on stillair's vectorised hover environment, with snapshots of its actor.
 
+The actor is that of `rl`, so that the training check can fly it, and has the aids that our trainer
+gives it: a last layer in thrust and torques, and no action at the target.
+"""
+
+import sys
+import time
+from collections.abc import Sequence
 from typing import Any
 
+import flax.linen as nn
+import jax.numpy as jnp
 import numpy as np
 from gymnasium.spaces import Box
 from sbx import PPO
-from stable_baselines3.common.vec_env import VecEnv
+from sbx.ppo.policies import Actor, tfd
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import VecNormalize
 
-from peer_scripts import best_rate
-
-ENVIRONMENTS, STEPS = 1024, 32  # of one rollout
-OBSERVATIONS, ACTIONS = 18, 4
-
-
-class Trivial(VecEnv):
-    """Endless episodes in which the actions push a decaying state."""
-
-    def __init__(self) -> None:
-        super().__init__(ENVIRONMENTS, Box(-10, 10, (OBSERVATIONS,)), Box(-1, 1, (ACTIONS,)))
-        self.done = np.zeros(ENVIRONMENTS, bool)
-        self.infos: list[dict] = [{} for _ in range(ENVIRONMENTS)]
-
-    def reset(self) -> np.ndarray:
-        """Draw the states."""
-        shape = (ENVIRONMENTS, OBSERVATIONS)
-        self.state = np.random.default_rng(0).standard_normal(shape, np.float32)
-        return self.state
-
-    def step_async(self, actions: np.ndarray) -> None:
-        """Advance the states. Only the pushed ones decay, or the rest would turn subnormal."""
-        self.state = self.state.copy()
-        self.state[:, :ACTIONS] += 0.01 * (actions - self.state[:, :ACTIONS])
-
-    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict]]:
-        """Return observations, rewards, ends and infos."""
-        return self.state, -np.square(self.state[:, 0]), self.done, self.infos
-
-    def _nothing(self, *_: Any, **__: Any) -> list[None]:
-        return [None] * ENVIRONMENTS
-
-    close = get_attr = set_attr = env_method = env_is_wrapped = _nothing
+UNBOUNDED = 100.0  # The saturation comes after the basis, so SBX must not clip before it.
 
 
-def measure(seconds: float, repeats: int) -> dict[str, float]:
-    """Time rollouts with their updates, leaving compilation out."""
+class CentredActor(Actor):
+    """A ReLU network whose mean is zero for an observation of zero."""
+
+    @nn.compact
+    def __call__(self, observations: Any) -> Any:
+        """Return the distribution of actions."""
+        features = jnp.vstack([observations, jnp.zeros_like(observations[:1])])
+        for width in self.net_arch:
+            features = nn.relu(nn.Dense(width)(features))
+        last = nn.Dense(self.action_dim, use_bias=False, kernel_init=nn.initializers.orthogonal(0.01))
+        log_std = self.param("log_std", nn.initializers.constant(self.log_std_init), (self.action_dim,))
+        return tfd.MultivariateNormalDiag(last(features[:-1] - features[-1]), jnp.exp(log_std))
+
+
+def actor_matrices(model: PPO, basis: np.ndarray) -> list[list[list[float]]]:
+    """Return the layers as `rl` holds them: a row for each input, then a row of biases."""
+    layers = model.policy.actor_state.params["params"]
+    hidden = [np.vstack([layers[name]["kernel"], layers[name]["bias"]]) for name in ("Dense_0", "Dense_1")]
+    at_target = np.maximum(np.append(np.maximum(hidden[0][-1], 0), 1) @ hidden[1], 0)
+    last = np.asarray(layers["Dense_2"]["kernel"]) @ basis
+    return [matrix.tolist() for matrix in (*hidden, np.vstack([last, -at_target @ last]))]
+
+
+class Snapshots(BaseCallback):
+    """Keep the actor every `interval` seconds, and stop at the `cap`."""
+
+    def __init__(self, basis: np.ndarray, clock: Any, interval: float, cap: float) -> None:
+        super().__init__()
+        self.basis, self.clock, self.interval, self.cap = basis, clock, interval, cap
+        self.taken: list[dict[str, Any]] = []
+
+    def _on_rollout_start(self) -> None:
+        now = self.clock()
+        if now >= min(self.interval * (len(self.taken) + 1), self.cap):
+            times = {"seconds": now, "cpu_seconds": time.process_time()}
+            matrices = actor_matrices(self.model, self.basis)
+            self.taken.append({**times, "steps": self.num_timesteps, "matrices": matrices})
+
+    def _on_step(self) -> bool:
+        return not self.taken or self.taken[-1]["seconds"] < self.cap
+
+
+def measure(
+    paths: Sequence[str],
+    started: float | None,
+    cap: float,
+    interval: float,
+    basis: Sequence[Sequence[float]],
+    seed: int,
+    changes: dict[str, Any],
+) -> list[dict[str, Any]]:
+    """Train for `cap` seconds from the Unix time `started`, or for that much CPU time if None.
+
+    `paths` are where stillair and the examples lie. `changes` override PPO's settings.
+    """
+    sys.path += paths
+    from train_with_sbx import TASK, Batch
+
+    mixing = np.array(basis, np.float32)
+
+    class InWrenches(Batch):
+        def step_async(self, actions: np.ndarray) -> None:
+            self.actions = np.sin(np.clip(actions @ mixing, -np.pi / 2, np.pi / 2))
+
+    def clock() -> float:
+        return time.process_time() if started is None else time.time() - started
+
+    settings = {"envs": 512, "rate": 3e-3, "log_std": -1.0, "n_steps": 50, "batch_size": 3200, "n_epochs": 4} | changes
+    batch, rate = InWrenches(TASK, settings.pop("envs")), settings.pop("rate")
+    batch.action_space = Box(-UNBOUNDED, UNBOUNDED, (len(mixing),))
+    network = {
+        "net_arch": {"pi": [32, 32], "vf": [64, 64]},
+        "activation_fn": nn.relu,
+        "actor_class": CentredActor,
+        "log_std_init": settings.pop("log_std"),
+    }
     model = PPO(
         "MlpPolicy",
-        Trivial(),
-        n_steps=STEPS,
-        batch_size=1024,
-        n_epochs=4,
-        policy_kwargs={"net_arch": [32, 32]},
-        seed=0,
+        VecNormalize(batch, norm_obs=False),
+        learning_rate=lambda _: rate * max(1 - clock() / cap, 0.01),
+        policy_kwargs=network,
+        seed=seed,
+        **settings,
     )
-
-    def work() -> None:
-        model.learn(ENVIRONMENTS * STEPS, reset_num_timesteps=False, log_interval=None)
-
-    work()  # Updated weights can differ in type from the first ones, and so compile again.
-    return {"steps_per_s": best_rate(work, ENVIRONMENTS * STEPS, seconds, repeats)}
+    snapshots = Snapshots(mixing, clock, interval, cap)
+    model.learn(10**12, snapshots, log_interval=None)
+    return snapshots.taken

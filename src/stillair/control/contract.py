@@ -98,6 +98,10 @@ class Controller(ABC):
         """Supply the Python functions that `step` reaches by `call_host`; it then runs scalar."""
         return {}
 
+    def host_fingerprint(self, vehicle: Vehicle) -> object:
+        """Describe what those functions do, for the controller's hash."""
+        return None
+
     def reset(self, parameters: Any, inputs: Inputs) -> Any:
         """Return the memory to start from, given the first inputs."""
         return None

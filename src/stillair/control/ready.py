@@ -14,7 +14,6 @@ from stillair.control.contract import Controller, Settings, Weights
 from stillair.control.guard import GuardedParameters, guard_parameters
 from stillair.control.own import rehearsal
 from stillair.control.own.modules import pickle_with_code
-from stillair.control.own.plain import PlainLaw
 from stillair.kernel import pack, shapes
 from stillair.model.vehicle import Vehicle
 
@@ -82,11 +81,10 @@ class ReadyController:
         """A fingerprint of everything that decides how it flies."""
         law = self.law
         parts: list[object] = [self.weights[name].tobytes() for name in sorted(self.weights)]
-        if isinstance(law, PlainLaw):
-            parts += [law.behaviour, self.lookahead]
-        elif not law.built_in:
+        if not law.built_in:
             untrained = law.trainer and not self.weights
-            parts += [self.code, self.lookahead, untrained or pack(self.parameters).tobytes()]
+            numbers = None if untrained else pack(self.parameters).tobytes()
+            parts += [self.code, self.lookahead, numbers, law.host_fingerprint(self.vehicle)]
         settings = sorted(self.settings.items())
         return digest(law.name, law.recipe, self.vehicle, self.rate, settings, *parts)[:16]
 

@@ -143,6 +143,10 @@ class PlainLaw(Controller):
         """Serve one call of a kernel, which flies its runs one after another."""
         return {"pilot": partial(self._serve, [None])}
 
+    def host_fingerprint(self, vehicle: Vehicle) -> str:
+        """Give the digest that `fitted` took."""
+        return self.behaviour
+
     def _serve(self, current: list[Any], question: np.ndarray, answer: np.ndarray) -> None:
         told, answer = question.ravel().astype(float), answer.ravel()
         valid, fresh = told[:2]

@@ -1,0 +1,97 @@
+"""The environments' episodes and rewards, taken from the trainers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from stillair.control.guard import GuardedParameters
+from stillair.control.nmpc.leader import follower_errors
+from stillair.control.ready import ReadyController
+from stillair.learn import adjoint
+from stillair.learn.compensators.environment import FLOORS, WEIGHTS
+from stillair.model import rotation
+from stillair.model.dynamics import State
+from stillair.sim import compensation_task, tasks
+from stillair.sim.loop import ClosedLoop, Sample
+
+Episode = tuple[ClosedLoop, Callable[[], State]]  # the second draws the first state
+
+
+@dataclass(frozen=True)
+class Hover:
+    """The task of `rl`, as in those of its training runs that have no observer."""
+
+    controller: ReadyController
+
+    @property
+    def period(self) -> float:
+        """The time [s] of a step."""
+        return tasks.training_period(self.controller.vehicle, self.controller.rate)
+
+    def describe(self) -> tuple[Any, tasks.LoopShape]:
+        """Return the task's numbers and its structure."""
+        task = tasks.robust_task(self.controller.vehicle, self.controller.rate, self.period)
+        low, high = (replace(end, centre_of_mass=np.zeros(2)) for end in (task.low, task.high))
+        return replace(task, low=low, high=high), tasks.LoopShape.of(task, 1, 1)
+
+    def draw(self, task: Any, parameters: GuardedParameters, shape: tasks.LoopShape) -> Episode:
+        """Draw this run's episode."""
+        closed = tasks.closed_loop(task, self.controller.law, parameters, shape)
+        return closed, lambda: tasks.draw_start(task.starts)
+
+    def reward(self, task: Any, parameters: GuardedParameters, sample: Sample) -> ca.SX:
+        """Return the reward for arriving at a sample."""
+        return -adjoint.step_cost(adjoint.Problem(task, parameters), sample)
+
+
+class Track(Hover):
+    """The compensators' paths and disturbances, at the cost of `rl` for the error from the path."""
+
+    @property
+    def period(self) -> float:
+        """The time [s] of a step."""
+        return 1 / self.controller.rate
+
+    def describe(self) -> tuple[Any, tasks.LoopShape]:
+        """Return the task's numbers and its structure."""
+        c = self.controller
+        task = compensation_task.compensation_task(c.vehicle, c.rate, c.lookahead, "default")
+        ticks = compensation_task.TICKS_PER_STEP
+        return task, tasks.LoopShape.of(task.plant, ticks, len(c.lookahead))
+
+    def draw(self, task: Any, parameters: GuardedParameters, shape: tasks.LoopShape) -> Episode:
+        """Draw this run's episode."""
+        law, rate = self.controller.law, self.controller.rate
+        closed, start = compensation_task.draw_episode(task, law, parameters, shape, rate)
+        return closed, lambda: start
+
+    def reward(self, task: Any, parameters: GuardedParameters, sample: Sample) -> ca.SX:
+        """Return the reward for arriving at a sample."""
+        state, target = sample.state, sample.reference
+        error = State(
+            state.position - target.position,
+            state.velocity - target.velocity,
+            rotation.multiply(rotation.from_yaw(-target.yaw), state.attitude),
+            state.rates,
+        )
+        return super().reward(task.plant, parameters, replace(sample, state=error))
+
+
+class Compensate(Track):
+    """The compensators' task, under the real NMPC."""
+
+    def reward(self, task: Any, parameters: GuardedParameters, sample: Sample) -> ca.SX:
+        """Return the reward for arriving at a sample."""
+        errors = follower_errors(sample.outputs.diagnostics["leader_state"], sample.state)
+        floors = parameters.inner.scales * ca.DM(FLOORS)
+        return compensation_task.logarithmic_reward(errors, floors, ca.DM(WEIGHTS))
+
+
+TASKS: dict[str, type[Hover]] = {
+    "stillair/Hover-v0": Hover,
+    "stillair/Track-v0": Track,
+    "stillair/Compensate-v0": Compensate,
+}
