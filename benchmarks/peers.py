@@ -52,7 +52,14 @@ def peer_python(name: str) -> Path:
     return python
 
 
-def run_peer(name: str, script: str | None = None, *, cores: int = 1, **arguments: Any) -> Any:
+def run_peer(
+    name: str,
+    script: str | None = None,
+    *,
+    cores: int = 1,
+    environment: Environment | None = None,
+    **arguments: Any,
+) -> Any:
     """Call `measure(**arguments)` in the peer's usual or named script, and return its JSON."""
     peer = PEERS[name]
     command = [
@@ -63,4 +70,4 @@ def run_peer(name: str, script: str | None = None, *, cores: int = 1, **argument
         json.dumps(arguments),
     ]
     variables = {"PYTHONPATH": str(HERE), "OMP_NUM_THREADS": str(cores), **peer.environment}
-    return run(command, cores, variables).json
+    return run(command, cores, {**variables, **(environment or {})}).json

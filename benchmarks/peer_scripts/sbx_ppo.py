@@ -30,15 +30,21 @@ class CentredActor(Actor):
         features = jnp.vstack([observations, jnp.zeros_like(observations[:1])])
         for width in self.net_arch:
             features = nn.relu(nn.Dense(width)(features))
-        last = nn.Dense(self.action_dim, use_bias=False, kernel_init=nn.initializers.orthogonal(0.01))
-        log_std = self.param("log_std", nn.initializers.constant(self.log_std_init), (self.action_dim,))
+        last = nn.Dense(
+            self.action_dim, use_bias=False, kernel_init=nn.initializers.orthogonal(0.01)
+        )
+        log_std = self.param(
+            "log_std", nn.initializers.constant(self.log_std_init), (self.action_dim,)
+        )
         return tfd.MultivariateNormalDiag(last(features[:-1] - features[-1]), jnp.exp(log_std))
 
 
 def actor_matrices(model: PPO, basis: np.ndarray) -> list[list[list[float]]]:
     """Return the layers as `rl` holds them: a row for each input, then a row of biases."""
     layers = model.policy.actor_state.params["params"]
-    hidden = [np.vstack([layers[name]["kernel"], layers[name]["bias"]]) for name in ("Dense_0", "Dense_1")]
+    hidden = [
+        np.vstack([layers[name]["kernel"], layers[name]["bias"]]) for name in ("Dense_0", "Dense_1")
+    ]
     at_target = np.maximum(np.append(np.maximum(hidden[0][-1], 0), 1) @ hidden[1], 0)
     last = np.asarray(layers["Dense_2"]["kernel"]) @ basis
     return [matrix.tolist() for matrix in (*hidden, np.vstack([last, -at_target @ last]))]
@@ -88,7 +94,14 @@ def measure(
     def clock() -> float:
         return time.process_time() if started is None else time.time() - started
 
-    settings = {"envs": 512, "rate": 3e-3, "log_std": -1.0, "n_steps": 50, "batch_size": 3200, "n_epochs": 4} | changes
+    settings = {
+        "envs": 512,
+        "rate": 3e-3,
+        "log_std": -1.0,
+        "n_steps": 50,
+        "batch_size": 3200,
+        "n_epochs": 4,
+    } | changes
     batch, rate = InWrenches(TASK, settings.pop("envs")), settings.pop("rate")
     batch.action_space = Box(-UNBOUNDED, UNBOUNDED, (len(mixing),))
     network = {

@@ -74,7 +74,7 @@ class Agent(Controller):
         """Call the policy."""
 
         def serve(question: np.ndarray, answer: np.ndarray) -> None:
-            answer.flat = self._action(question.flatten(), answer.size)
+            answer.flat[:] = self._action(question.flatten(), answer.size)
 
         return {"policy": serve}
 
