@@ -18,7 +18,6 @@ class Batch(VecEnv):
     def __init__(self, task, count):
         self.inner = gymnasium.make_vec(task, num_envs=count, autoreset_mode="SameStep")
         super().__init__(count, self.inner.single_observation_space, self.inner.single_action_space)
-        self.no_news = [{} for _ in range(count)]
 
     def reset(self):
         return self.inner.reset(seed=self._seeds[0])[0]
@@ -30,7 +29,7 @@ class Batch(VecEnv):
         observations, rewards, _, truncated, info = self.inner.step(self.actions)
         ends = info.get("final_obs", ())
         news = [{"terminal_observation": end, "TimeLimit.truncated": True} for end in ends]
-        return observations, rewards, truncated, news or self.no_news
+        return observations, rewards, truncated, news
 
     def _nothing(self, *_, **__):
         return [None] * self.num_envs
