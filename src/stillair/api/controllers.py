@@ -24,7 +24,7 @@ def for_own_vehicle(
     if own and own != chosen:
         raise InputError(
             f"{request.label} was made for {own.name}, whose numbers differ from {chosen.name}'s; "
-            "only fly and compare may put a controller on another vehicle"
+            "only fly, compare and limits may put a controller on another vehicle"
         )
     draft = request.draft(chosen, options.rate, options.settings)
     if request.finished and options.seed not in (None, draft.seed):
