@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ import stillair
 from stillair import InputError, JobError
 from stillair.base import cluster as connection
 from stillair.base.chunks import run_chunks
+from stillair.kernel.target import native_lanes
 from stillair.sim import rollout
 
 distributed = pytest.importorskip("distributed")
@@ -103,7 +105,7 @@ def machines(tmp_path_factory):
 
 @pytest.fixture(scope="class")
 def steady_worker(machines):
-    with machines.worker("steady"):
+    with machines.worker("steady", KIND="steady"):
         yield
 
 
@@ -115,13 +117,12 @@ class TestWithAWorker:
         assert strict_json(remote.stdout) == strict_json(run_command(*command).stdout)
         assert machines.built("steady")
 
-    def test_limits_and_tunings_are_the_local_ones(self, machines):
+    def test_limits_are_the_local_ones(self, machines):
         quick = {"sensors": "ideal", "reliability": 0.8, "duration": 6, "wind_step": 10}
-        for study, options in ((stillair.limits, quick), (stillair.tune, WINDY | {"budget": 16})):
-            before = machines.built("steady")
-            remote = study("se3", cluster=machines.client, **options)
-            assert remote.to_dict() == study("se3", **options).to_dict()
-            assert machines.built("steady") > before
+        before = machines.built("steady")
+        remote = stillair.limits("se3", cluster=machines.client, **quick)
+        assert remote.to_dict() == stillair.limits("se3", **quick).to_dict()
+        assert machines.built("steady") > before
 
     def test_users_own_controllers_travel_with_their_code(self, machines, tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path)
@@ -158,6 +159,11 @@ class TestWithAWorker:
             mixed = stillair.compare("se3", runs=1280, cluster=machines.client, **WINDY)
             np.testing.assert_allclose(mixed.by_run["se3"]["rmse_m"], local, rtol=1e-3)
             assert machines.built("narrow")
+            # A search amplifies rounding, so it has to keep to the worker that is like us.
+            tuned = stillair.tune("se3", budget=16, cluster=machines.client, **WINDY)
+            assert tuned.to_dict() == stillair.tune("se3", budget=16, **WINDY).to_dict()
+            # Pretend that it is the other one, whose chunks must then outlive it.
+            kept = connection.DaskCluster(machines.client, None, partial(os.getenv, "KIND")).alike()
 
             def die_in_third_chunk(dask_worker):
                 from stillair.sim.rollout import Rollout
@@ -168,12 +174,13 @@ class TestWithAWorker:
             machines.client.run(die_in_third_chunk, workers=[narrow.address])
             survived = stillair.compare("se3", runs=1280, cluster=machines.client, **WINDY)
             assert narrow.wait(10) == 9
+        assert list(run_chunks(abs, [-1, -2], kept)) == [1, 2]
         np.testing.assert_allclose(survived.by_run["se3"]["rmse_m"], local, rtol=1e-3)
 
     def test_another_stillair_is_refused_even_if_it_joins_late(self, machines, tmp_path):
         other = shutil.copytree(Path(stillair.__file__).parent, tmp_path / "stillair")
         (other / "base/version.py").write_text('VERSION = "0.0.1"')
-        cluster = connection.DaskCluster(machines.client, None)
+        cluster = connection.DaskCluster(machines.client, None, native_lanes)
         with machines.worker("old", PYTHONPATH=str(tmp_path)) as old:
             message = f"{old.address} has stillair 0.0.1 .* this machine has stillair"
             with pytest.raises(JobError, match=message):
@@ -188,7 +195,7 @@ def test_no_workers_is_said_at_the_start_and_midway(machines, monkeypatch):
     with pytest.raises(JobError, match=f"no workers.*dask worker {machines.address}"):
         stillair.compare("se3", cluster=machines.client)
     with machines.worker("last"):
-        fatal = connection.DaskCluster(machines.client, None).submit(os._exit, 9)
+        fatal = connection.DaskCluster(machines.client, None, native_lanes).submit(os._exit, 9)
         with pytest.raises(JobError, match="no workers"):
             fatal.result()
         fatal.cancel()

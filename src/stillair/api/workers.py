@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from stillair.base.chunks import Workers
 from stillair.base.cluster import connect
+from stillair.kernel.target import native_lanes
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -14,4 +15,4 @@ ClusterLike: TypeAlias = "str | Client | None"
 
 def open_workers(threads: int | None, cluster: ClusterLike) -> AbstractContextManager[Workers]:
     """Use local threads, unless a Dask scheduler's address or a client of one is given."""
-    return nullcontext(threads) if cluster is None else connect(cluster, threads)
+    return nullcontext(threads) if cluster is None else connect(cluster, threads, native_lanes)

@@ -32,6 +32,10 @@ class Cluster(ABC):
     def submit(self, work: Callable[[Chunk], object], chunk: Chunk) -> Pending:
         """Have one of them run `work(chunk)`."""
 
+    @abstractmethod
+    def alike(self) -> "Cluster":
+        """Keep to those that round as this machine does, for work that amplifies rounding."""
+
 
 # Where chunks run: on that many threads, on a cluster, or with None on all cores.
 Workers = int | Cluster | None

@@ -1,5 +1,6 @@
 """Running chunks on the workers of a Dask scheduler."""
 
+import copy
 import itertools
 import pickle
 import sys
@@ -50,11 +51,13 @@ def _run_on_worker(client_has: str, task: bytes) -> object:
 class DaskCluster(Cluster):
     """A connected Dask client. Dask runs a chunk again if its worker is lost."""
 
-    def __init__(self, client: Any, threads: int | None) -> None:
+    def __init__(self, client: Any, threads: int | None, cpu_type: Callable[[], object]) -> None:
         self._dask = import_extra("distributed", "cluster")
         self._client, self.threads = client, threads
         self._address = client.scheduler.address
         self._order = itertools.count()
+        self._cpu_type = cpu_type
+        self._only: set[str] = set()  # the addresses of the workers to use; empty for any
         self.slots = 0
         with self._explaining_failures():
             self._await_workers(START_SECONDS)
@@ -75,19 +78,20 @@ class DaskCluster(Cluster):
                 raise JobError(f"--cluster: lost the scheduler at {self._address}") from None
             raise
 
-    def _await_workers(self, seconds: float) -> None:
-        for waited in itertools.count():
-            if slots := sum(self._client.nthreads().values()):
-                self.slots = slots
-                return
-            if waited * POLL_SECONDS >= seconds:
+    def _await_workers(self, seconds: float) -> set[str]:
+        started = time.monotonic()
+        if not (threads := self._client.nthreads()):
+            note(f"The cluster has no workers; waiting up to {seconds:g} s for one.")
+        while not threads:
+            if time.monotonic() - started >= seconds:
                 raise JobError(
                     f"--cluster: the scheduler has no workers. Start some with: "
                     f"dask worker {self._address}"
                 )
-            if not waited:
-                note(f"The cluster has no workers; waiting up to {seconds:g} s for one.")
             time.sleep(POLL_SECONDS)
+            threads = self._client.nthreads()
+        self.slots = sum(threads.values())
+        return set(threads)
 
     def _check_installations(self) -> None:
         try:  # The scheduler unpickles what it passes on, so it needs the package too.
@@ -98,6 +102,25 @@ class DaskCluster(Cluster):
             if theirs != installation() and not isinstance(theirs, OSError):  # Or it just left.
                 raise _mismatch(f"the worker {address}", theirs, installation())
 
+    def alike(self) -> "DaskCluster":
+        """Keep to the workers with this machine's type of CPU, if there are any."""
+        narrowed = copy.copy(self)
+        with self._explaining_failures():
+            narrowed._keep_to_alike()
+        return narrowed
+
+    def _keep_to_alike(self) -> None:
+        types, ours = self._client.run(self._cpu_type, on_error="return"), self._cpu_type()
+        alike = {address for address, theirs in types.items() if theirs == ours}
+        self._only = alike if len(alike) < len(types) else set()
+        if self._only:
+            note(
+                f"Using the {len(alike)} of {len(types)} workers that have this machine's type of "
+                "CPU, so that the result repeats. To use all, give all the same STILLAIR_LANES."
+            )
+        elif not alike:
+            note("No worker has this machine's type of CPU, so a local run would end differently.")
+
     def submit(self, work: Callable[[Chunk], object], chunk: Chunk) -> "_Sent":
         """Send a chunk. It is pickled here, so that only a worker that was checked unpacks it."""
         try:
@@ -105,43 +128,56 @@ class DaskCluster(Cluster):
         except (pickle.PicklingError, TypeError, AttributeError) as error:
             raise InputError(f"--cluster: a controller cannot be sent there: {error}") from None
         with self._explaining_failures():
-            future = self._client.submit(
-                _run_on_worker, installation(), task, pure=False, priority=-next(self._order)
-            )
-        return _Sent(self, future)
+            return _Sent(self, task, self._only, self._send(task))
 
-    def wait(self, future: Any) -> Any:
-        """Return a future's result. Dask alone would wait for ever once no worker is left."""
+    def _send(self, task: bytes) -> Any:
+        options = {"pure": False, "priority": -next(self._order), "workers": [*self._only] or None}
+        return self._client.submit(_run_on_worker, installation(), task, **options)
+
+    def wait(self, sent: "_Sent") -> Any:
+        """Return a chunk's result. Dask alone would wait for ever once its workers are gone."""
         with self._explaining_failures():
             while True:
                 try:
-                    return future.result(POLL_SECONDS)
+                    return sent.future.result(POLL_SECONDS)
                 except TimeoutError:
-                    if future.status == "error":
-                        return future.result()
-                self._await_workers(RETURN_SECONDS)
+                    if sent.future.status == "error":
+                        return sent.future.result()
+                alive = self._await_workers(RETURN_SECONDS)
+                if self._only and not self._only & alive:
+                    self._keep_to_alike()
+                if sent.only and not sent.only & alive:
+                    sent.cancel()
+                    sent.only, sent.future = self._only, self._send(sent.task)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Sent:
     cluster: DaskCluster
+    task: bytes
+    only: set[str]
     future: Any
 
     def result(self) -> Any:
-        return self.cluster.wait(self.future)
+        return self.cluster.wait(self)
 
     def cancel(self) -> None:
         self.future.release()
 
 
 @contextmanager
-def connect(cluster: object, threads: int | None) -> Iterator[DaskCluster]:
-    """Join the scheduler at an address, or use the caller's Dask client and leave it open."""
+def connect(
+    cluster: object, threads: int | None, cpu_type: Callable[[], object]
+) -> Iterator[DaskCluster]:
+    """Join the scheduler at an address, or use the caller's Dask client and leave it open.
+
+    `cpu_type` returns the same on machines whose arithmetic is the same.
+    """
     dask = import_extra("distributed", "cluster")
     with ExitStack() as stack:
         if not isinstance(cluster, dask.Client):
             cluster = stack.enter_context(_new_client(dask, cluster))
-        yield DaskCluster(cluster, threads)
+        yield DaskCluster(cluster, threads, cpu_type)
 
 
 def _new_client(dask: Any, address: object) -> Any:

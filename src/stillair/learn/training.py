@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -88,11 +89,11 @@ def train_ahead(drafts: Sequence[ReadyController], seeds: int, workers: Workers)
         return
     jobs = (_job(draft, seed) for draft in drafts for seed in range(seeds))
     missing = {_entry(job): job for job in jobs if not _cached(job)}
-    if missing:
-        note(f"Trainings to run on the cluster: {len(missing)}")
-    with progress("Training", len(missing)) as advance:
-        for trained, path in zip(
-            run_chunks(_train_on_worker, missing.values(), workers), missing, strict=True
-        ):
+    if not missing:
+        return
+    note(f"Trainings to run on the cluster: {len(missing)}")
+    trainings = run_chunks(_train_on_worker, missing.values(), workers.alike())
+    with progress("Training", len(missing)) as advance, closing(trainings):
+        for path, trained in zip(missing, trainings, strict=True):
             save_controller(trained, path)
             advance(1)
