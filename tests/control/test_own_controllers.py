@@ -192,6 +192,8 @@ def test_a_dict_of_memory_may_come_back_in_another_order():
         ("step", "Outputs(p, ok=v), memory", "one number"),
         ("step", "Outputs(p * ca.erf(z)), memory", "no operation 'erf'"),
         ("step", "setattr(self, 'last', z) or Outputs(p), memory", r"sets self\.last"),
+        ("step", "Outputs(p * globals().setdefault('z', z)), memory", "outside its memory"),
+        ("step", "Outputs(p * np.random.default_rng().random()), memory", "two traces"),
         ("reset", "'start'", "cannot hold"),
         ("prepare", "{'vehicle': vehicle}", r"vehicle\.rotor\.0\.spin"),
         ("prepare", "settings['gian']", "KeyError: 'gian'"),
@@ -286,11 +288,10 @@ def test_each_flight_gets_its_own_copy_of_a_plain_object():
 
 def test_a_pilot_wrapped_in_python_flies_as_it_does_compiled():
     def wrapped(vehicle):
-        return stillair.load_controller("indi", vehicle)
+        return stillair.load_controller("se3", vehicle)
 
-    scene = {"path": "circle", "sensors": "mocap", **WINDY}
-    table = stillair.compare(["indi", wrapped], runs=2, **scene)
-    assert table["wrapped"].rmse_m == pytest.approx(table["indi"].rmse_m, rel=1e-2)
+    table = stillair.compare(["se3", wrapped], runs=2, path="circle", noise=1, **WINDY)
+    assert table["wrapped"].rmse_m == pytest.approx(table["se3"].rmse_m, rel=1e-2)
 
 
 def test_a_plain_objects_mistakes_are_named():

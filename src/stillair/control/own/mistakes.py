@@ -16,6 +16,11 @@ _USE_CASADI = (
     "Use CasADi's functions in place of math's, NumPy's and float(): ca.sin(x), ca.sqrt(x), "
     "ca.norm_2(v), ca.cross(a, b). Make a vector with ca.vertcat(x, y, z), not in a NumPy array."
 )
+IMPURE = "it keeps something between calls, outside its memory"
+USE_MEMORY = (
+    "Return fixed numbers from `prepare`, and what changes as the memory of `reset` and `step`. "
+    "Keep nothing in a global, a list or on `self`."
+)
 # By a pattern in the error's text: what went wrong, or None for its own words, and the fix.
 FIXES: dict[str, tuple[str | None, str]] = {
     "truth value of a CasADi|could have a truth value": (
@@ -40,6 +45,7 @@ FIXES: dict[str, tuple[str | None, str]] = {
         None,
         "Read a dict as parameters['name'], and the reference as inputs.reference[0].position.",
     ),
+    "symbols from outside the program": (IMPURE, USE_MEMORY),
     "FrozenInstanceError": (None, "Return what changes as new memory, made with `replace`."),
     "ModuleNotFoundError": (
         None,

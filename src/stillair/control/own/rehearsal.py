@@ -14,7 +14,7 @@ import numpy as np
 from stillair import kernel
 from stillair.base.cache import digest
 from stillair.control.contract import Controller, Inputs, Outputs, Setting, Settings, Weights
-from stillair.control.own.mistakes import AS_NUMBER, explained, mistake_in
+from stillair.control.own.mistakes import AS_NUMBER, IMPURE, USE_MEMORY, explained, mistake_in
 from stillair.kernel.emit import emit
 from stillair.kernel.trace import TRACING, record
 from stillair.kernel.tree import named_leaves
@@ -38,8 +38,7 @@ def _call(law: Controller, method: Callable[..., Any], *arguments: Any) -> Any:
             raise mistake_in(
                 method,
                 f"`{method.__name__}` sets self.{name}, but one controller serves all flights",
-                "Return fixed numbers from `prepare`, and what changes as the memory of `reset` "
-                "and `step`.",
+                USE_MEMORY,
             )
     return result
 
@@ -179,8 +178,13 @@ def rehearse(law: Controller, parameters: Any, rows: int, rotors: int) -> str:
         answer = _checked_answer(law, _call(law, law.step, symbols, memory, inputs), first, rotors)
         kernel.lane_output("rehearsed_answer", (first, answer)).store((first, answer))
 
-    with TRACING:
-        with _symbols_refuse_float():
-            trace = record(program)
-        with explained(law.step):
-            return digest(emit(trace, kernel.SCALAR), trace.buffers)
+    def traced() -> str:
+        with TRACING:
+            with _symbols_refuse_float():
+                trace = record(program)
+            with explained(law.step):
+                return digest(emit(trace, kernel.SCALAR), trace.buffers)
+
+    if (code := traced()) != traced():  # Such as by a counter, or by NumPy's random numbers.
+        raise mistake_in(law.step, f"two traces of `step` differ: {IMPURE}", USE_MEMORY)
+    return code
