@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import run_command, strict_json
+from support import COMMAND, run_command, strict_json
 
 import stillair
 from stillair import InputError, JobError
@@ -199,6 +199,19 @@ def test_no_workers_is_said_at_the_start_and_midway(machines, monkeypatch):
         with pytest.raises(JobError, match="no workers"):
             fatal.result()
         fatal.cancel()
+
+
+def test_a_lost_scheduler_is_said_without_a_traceback(tmp_path):
+    with ExitStack() as stack:
+        doomed = Machines(tmp_path, stack)
+        doomed.client.close()
+        command = [*COMMAND, "compare", "--cluster", doomed.address]
+        job = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+        assert "waiting" in job.stderr.readline()
+        doomed.scheduler.kill()
+        errors = job.stderr.read()
+    assert errors.endswith(f"Error: --cluster: lost the scheduler at {doomed.address}\n")
+    assert (job.returncode, "Traceback" in errors) == (1, False)
 
 
 def test_a_scheduler_that_does_not_answer_is_a_failed_job(monkeypatch):

@@ -164,6 +164,12 @@ def test_options_and_files_override_the_outdoor_defaults(tmp_path):
     assert assumed(scenario=Scenario(turbulence=0.3), sensors="ideal") == ("ideal", 0.3, True)
 
 
+def test_an_error_within_the_gps_wander_is_blamed_on_it():
+    result = stillair.limits("se3", max_error=0.1, **QUICK)
+    assert result["se3"].wind_limit_m_s is None
+    assert any("wander" in note for note in result.notes)
+
+
 def test_the_result_does_not_depend_on_the_threads():
     one, three = (stillair.limits("se3", threads=n, **QUICK | {"runs": 40}) for n in (1, 3))
     assert one.to_dict() == three.to_dict()

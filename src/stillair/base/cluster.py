@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import logging
 import pickle
 import sys
 import time
@@ -176,8 +177,15 @@ def connect(
     dask = import_extra("distributed", "cluster")
     with ExitStack() as stack:
         if not isinstance(cluster, dask.Client):
-            cluster = stack.enter_context(_new_client(dask, cluster))
+            cluster = _new_client(dask, cluster)
+            stack.callback(_close, dask, cluster)
         yield DaskCluster(cluster, threads, cpu_type)
+
+
+def _close(dask: Any, client: Any) -> None:
+    # A client that is still trying to reach a lost scheduler would log a traceback.
+    with dask.utils.silence_logging_cmgr(logging.CRITICAL):
+        client.close()
 
 
 def _new_client(dask: Any, address: object) -> Any:

@@ -13,7 +13,7 @@ from stillair.sim.rollout import Batch
 from stillair.sim.scenario import Scenario
 from stillair.sim.setup import physics_rate
 from stillair.studies.entrant import Entrant
-from stillair.studies.limits_rule import CONFIDENCE, Rule
+from stillair.studies.limits_rule import CONFIDENCE, Rule, default_max_error
 from stillair.studies.limits_runs import DrawnRuns, draw_runs, still_air
 from stillair.studies.limits_sweep import MAX_DELAY, Axis, Sweep, Sweeper, make_axes
 
@@ -108,7 +108,14 @@ class Limits:
         notes = []
         for entrant, result in zip(self.entrants, self.results, strict=True):
             notes += entrant.notes(self.plan.vehicle, result.faults) + self._missing(result)
-        return [*notes, *self.plan.scenario.notes, DISCLAIMER]
+        scenario = self.plan.scenario
+        room = default_max_error(scenario, self.plan.reliability)
+        if scenario.sensors == "gps" and scenario.noise_level and self.plan.max_error < room:
+            notes.append(
+                f"The GPS's wander may be what sets these limits: only a --max-error of {room:g} m "
+                "is clear of it. To judge the controllers alone, give --sensors mocap."
+            )
+        return [*notes, *scenario.notes, DISCLAIMER]
 
     def _missing(self, result: ControllerLimits) -> list[str]:
         plan, name, notes = self.plan, result.controller, []
@@ -116,7 +123,7 @@ class Limits:
         if result.wind_limit_m_s is None:
             notes.append(
                 f"{name} has no wind limit: with no mean wind, {calm.crashes} of {calm.runs} runs "
-                f"crash, and {calm.strays} more stray past {plan.max_error:g} m."
+                f"crash, and {calm.strays} stray past {plan.max_error:g} m."
             )
         elif result.sweeps["payload"].limit is None:
             notes.append(
