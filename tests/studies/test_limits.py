@@ -75,7 +75,8 @@ def test_failures_follow_the_stated_uncertainty():
     deviation = 0.1 * G / (100 * 1.2)  # m of sag
     result = lift_limits(vehicle, uncertainty=1, max_error=2 * deviation, runs=1000, duration=5)
     calm = result["lift"].sweeps["wind"].levels[0]
-    assert stats.binomtest(calm.strays, 1000, 2 * stats.norm.cdf(-2)).pvalue > 0.001
+    too_light = stats.norm.cdf(math.log(1 - 0.2 / 1.2) / (0.1 / 1.2))
+    assert stats.binomtest(calm.strays, 1000, stats.norm.sf(2) + too_light).pvalue > 0.001
     assert result["lift"].wind_limit_m_s is None
     assert any("has no wind limit" in note for note in result.notes)
 
@@ -143,6 +144,18 @@ def test_only_guessed_and_uncertain_numbers_are_drawn():
     assert stats.kstest(lags, stats.uniform(-1, 2).cdf).pvalue > 0.001
     assert (min(thrusts), max(thrusts)) == pytest.approx((1 / 1.15, 1.15), rel=0.01)
     assert draw_vehicle(vehicle, 0, rng) == (vehicle, 1.0)
+
+
+def test_a_wide_deviation_keeps_its_upper_tail_and_stays_plausible_below():
+    spreads = {"motor_lag": 0.02, "delay": 0.01}
+    vehicle = make_vehicle(motor_lag=0.05, delay=0, uncertainty=spreads)
+    rng = np.random.default_rng(0)
+    drawn = [draw_vehicle(vehicle, 1, rng)[0] for _ in range(2000)]
+    lags, delays = np.array([(each.motor_lag, each.delay) for each in drawn]).T
+    assert lags.min() > 0.01
+    assert delays.min() == 0
+    two_up = [np.quantile(values, stats.norm.cdf(2)) for values in (lags, delays)]
+    assert two_up == pytest.approx([0.09, 0.02], rel=0.1)
 
 
 @pytest.mark.parametrize("duration", [20, 100])

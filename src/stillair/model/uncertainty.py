@@ -43,19 +43,22 @@ def describe_uncertainty(vehicle: Vehicle, scale: float) -> dict[str, dict[str, 
     return {key: spread(key) for key in uncertain_keys(vehicle) if scale}
 
 
+def _shifted(value: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    # Downward it is a factor, or a wide deviation would make vehicles with next to no inertia.
+    return value * np.exp(np.minimum(shift, 0) / np.maximum(value, 1e-30)) + np.maximum(shift, 0)
+
+
 def draw_vehicle(vehicle: Vehicle, scale: float, rng: np.random.Generator) -> tuple[Vehicle, float]:
     """Draw a vehicle that the description allows, and its newtons for each newton commanded.
 
-    A stated uncertainty is normal. A guess lies anywhere in its range, evenly in the logarithm.
-    One draw serves all three axes of a number.
+    A stated uncertainty is normal, and log-normal below the value. A guess lies anywhere in its
+    range, evenly in the logarithm. One draw serves all three axes of a number.
     """
     drawn = {"max_thrust": np.array(vehicle.max_thrust)}
     for key, spread in describe_uncertainty(vehicle, scale).items():
         value = np.array(getattr(vehicle, key))
         if "deviation" in spread:
-            drawn[key] = np.maximum(
-                value + rng.normal() * np.array(spread["deviation"]), value / 10
-            )
+            drawn[key] = _shifted(value, rng.normal() * np.array(spread["deviation"]))
         elif "extra" in spread:
             drawn[key] = value + rng.uniform(0, spread["extra"])
         else:

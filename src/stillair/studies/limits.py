@@ -124,13 +124,15 @@ class Limits:
             notes.append(
                 f"{name} has no wind limit: with no mean wind, {calm.crashes} of {calm.runs} runs "
                 f"crash, and {calm.strays} stray past {plan.max_error:g} m."
+                + " --uncertainty 0 shows if the vehicle's uncertainty is why."
+                * bool(plan.spreads)
             )
         elif result.sweeps["payload"].limit is None:
             notes.append(
                 f"{name} has no delay margin or payload limit, since it fails in the wind of "
                 f"{plan.scenario.wind:g} m/s in which they are flown. Lower --wind."
             )
-        if result.delay_margin_s is None and prompt.cause == "oscillation":
+        if result.delay_margin_s is None and result.payload_limit_kg is not None:
             notes.append(
                 f"{name} has no delay margin: with none added, its thrust does not settle in "
                 f"still air in {prompt.oscillations} of {prompt.runs} runs. Its other limits allow "
