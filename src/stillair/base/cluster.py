@@ -190,8 +190,7 @@ def _close(dask: Any, client: Any) -> None:
 
 def _new_client(dask: Any, address: object) -> Any:
     wrong = InputError(
-        f"--cluster: should be a scheduler's address, such as tcp://10.0.0.5:8786, "
-        f"not {address!r:.80}"
+        f"--cluster: should be a scheduler's address, such as tcp://HOST:8786, not {address!r:.80}"
     )
     if not isinstance(address, str):
         raise wrong
