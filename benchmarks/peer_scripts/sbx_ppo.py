@@ -18,6 +18,9 @@ from sbx.ppo.policies import Actor, tfd
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecNormalize
 
+# The first three are the environments, the first learning rate and the first log of the noise.
+SETTINGS = {"envs": 1024, "rate": 3e-3, "log_std": -1.0}
+SETTINGS |= {"n_steps": 25, "batch_size": 3200, "n_epochs": 4}
 UNBOUNDED = 100.0  # The saturation comes after the basis, so SBX must not clip before it.
 
 
@@ -94,14 +97,7 @@ def measure(
     def clock() -> float:
         return time.process_time() if started is None else time.time() - started
 
-    settings = {
-        "envs": 512,
-        "rate": 3e-3,
-        "log_std": -1.0,
-        "n_steps": 50,
-        "batch_size": 3200,
-        "n_epochs": 4,
-    } | changes
+    settings = SETTINGS | changes
     batch, rate = InWrenches(TASK, settings.pop("envs")), settings.pop("rate")
     batch.action_space = Box(-UNBOUNDED, UNBOUNDED, (len(mixing),))
     network = {
