@@ -98,6 +98,13 @@ def test_a_hover_shows_no_drag(real_data, name):
     assert found.parameters["drag_per_mass"].source == "assumed"
 
 
+def test_a_log_with_neither_accelerometer_nor_attitude_still_shows_its_hover(real_data):
+    found = stillair.identify(real_data / "crazyflie/crazypad_E8_log00")
+    hovering = np.median(found.log.signals["motors"].during(*found.log.flights[0]).values.mean(1))
+    assert found.parameters["hover_command"].value == pytest.approx(hovering, rel=0.03)
+    assert {found.parameters[name].source for name in ("motor_lag", "drag_per_mass")} == {"assumed"}
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
@@ -142,8 +149,8 @@ def test_a_drift_is_put_down_to_the_larger_cause(tmp_path):
     log, time = stillair.show("log", tmp_path / "flight.csv"), flight.samples["t"][1:-1]
     force = flight.vector("force_")[1:-1] / flight.vehicle.weight
     full = flight.vehicle.max_thrust
-    assert explain_drift(log, time, force, full)[1].likely_cause == "wind"
-    assert explain_drift(log, time, 0 * force, full)[1].likely_cause == "controller"
-    assert explain_drift(log, time, force, full / 2)[1].likely_cause == "saturation"
+    assert explain_drift(log, time, force, full).likely_cause == "wind"
+    assert explain_drift(log, time, 0 * force, full).likely_cause == "controller"
+    assert explain_drift(log, time, force, full / 2).likely_cause == "saturation"
     log.signals["gps_accuracy"] = Signal(time, np.full((len(time), 1), 2.0))
-    assert explain_drift(log, time, force, full)[1].likely_cause == "gps"
+    assert explain_drift(log, time, force, full).likely_cause == "gps"

@@ -166,6 +166,13 @@ def test_a_refusal_names_the_cause(tmp_path, content, cause):
         read(tmp_path, content)
 
 
+@pytest.mark.parametrize("size", [{"mass": 27}, {"mass": 0.027, "arm": 2.5}])
+def test_a_size_in_the_wrong_unit_is_refused(tmp_path, size):
+    (tmp_path / "log").write_bytes(usd())
+    with pytest.raises(stillair.InputError, match="kilograms and the arm in metres"):
+        stillair.identify(tmp_path / "log", **size)
+
+
 def test_dataflash_is_read_as_pymavlink_reads_it(real_data):
     path = real_data / "ardupilot/copter_rtl.bin"
     ours = read_messages(path, {"NKF1"}, lambda _: None)[0]["NKF1"]

@@ -42,19 +42,34 @@ def _where_valid(log: FlightLog, name: str, time: np.ndarray, width: int) -> np.
     return np.where(signal.covers(time)[:, np.newaxis], signal.at(time), np.nan)
 
 
-def explain_drift(
-    log: FlightLog, time: np.ndarray, force: np.ndarray, full: float
-) -> tuple[dict[str, np.ndarray], Drift]:
-    """Return columns over time, and the verdict. `force` is over the weight; `full` a command."""
-    offset = _where_valid(log, "position", time, 3) - _where_valid(log, "reference", time, 3)
-    error = np.linalg.norm(offset, axis=1)
-    accuracy = _where_valid(log, "gps_accuracy", time, 1)[:, 0]
+def _offset(log: FlightLog, time: np.ndarray) -> np.ndarray:
+    return _where_valid(log, "position", time, 3) - _where_valid(log, "reference", time, 3)
+
+
+def drift_columns(log: FlightLog, time: np.ndarray, full: float) -> dict[str, np.ndarray]:
+    """Return what the log has that bears on a drift. `full` is the highest motor command."""
     commands = log.signals["motors"].at(time) / full
-    low, high = commands.min(axis=1), commands.max(axis=1)
-    saturated = (high > 1 - AT_LIMIT) | (low < AT_LIMIT * np.median(commands))
+    columns = {
+        "tracking_error": np.linalg.norm(_offset(log, time), axis=1),
+        "gps_accuracy": _where_valid(log, "gps_accuracy", time, 1)[:, 0],
+        "lowest_command": commands.min(axis=1),
+        "highest_command": commands.max(axis=1),
+    }
+    return {name: values for name, values in columns.items() if np.isfinite(values).any()}
+
+
+def explain_drift(log: FlightLog, time: np.ndarray, force: np.ndarray, full: float) -> Drift:
+    """Name the likely cause of a drift. `force` is the outside force over the weight."""
+    columns, offset = drift_columns(log, time, full), _offset(log, time)
+    error, low, high = (
+        np.linalg.norm(offset, axis=1),
+        columns["lowest_command"],
+        columns["highest_command"],
+    )
+    saturated = (high > 1 - AT_LIMIT) | (low < AT_LIMIT * np.median([low, high]))
     tracked = np.isfinite(error)
     rmse = float(np.sqrt(np.mean(error[tracked] ** 2))) if tracked.sum() > 10 else None
-    gps = float(np.nanmedian(accuracy)) if np.isfinite(accuracy).any() else None
+    gps = float(np.nanmedian(columns["gps_accuracy"])) if "gps_accuracy" in columns else None
     after_limit = maximum_filter1d(saturated, max(round(1 / np.median(np.diff(time))), 1))
     level, push = offset[tracked, :2], force[tracked, :2]
 
@@ -77,7 +92,4 @@ def explain_drift(
         cause = "wind"
     else:
         cause = "controller"
-    columns = {"tracking_error": error, "gps_accuracy": accuracy}
-    columns |= {"lowest_command": low, "highest_command": high}
-    known = {name: values for name, values in columns.items() if np.isfinite(values).any()}
-    return known, Drift(rmse, float(saturated.mean()), gps, cause)
+    return Drift(rmse, float(saturated.mean()), gps, cause)

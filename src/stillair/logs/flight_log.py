@@ -131,6 +131,11 @@ class Recording:
     clipping: tuple[float, ...] = ()  # s, when the accelerometer was beyond its range
     problems: tuple[str, ...] = ()  # what was dropped or doubtful, in sentences
 
+    @property
+    def truncation(self) -> str:
+        """A clause for a refusal, if the file was cut short."""
+        return "; it is truncated" if any("truncated" in x for x in self.problems) else ""
+
 
 @dataclass(frozen=True)
 class FlightLog:
@@ -182,9 +187,9 @@ class FlightLog:
             notes.append(f"A crash, tumble or hard landing at {times} s is left out.")
         if clipped := self.clipped_seconds:
             notes.append(
-                f"The accelerometer clips in {clipped} seconds of flight, which are left out. "
-                "Such vibration also bends its other readings: balance the propellers, or mount "
-                "the autopilot more softly."
+                f"The accelerometer clips at times in {clipped} s of the flight, and those samples "
+                "are left out. Such vibration also bends its other readings: balance the "
+                "propellers, or mount the autopilot more softly."
             )
         return notes
 

@@ -11,6 +11,7 @@ from stillair.model.vehicle import GRAVITY, Vehicle
 from stillair.model.vehicle_file import load_vehicle, parse_vehicle
 
 MASS_PER_ARM_SQUARED = 30.0  # kg/m^2, typical of the presets
+SIZE_RANGE = 50  # times that, either way; beyond it a unit is wrong
 USUAL_ARM = 0.2  # m
 USUAL_THRUST_TO_WEIGHT = 2.5
 
@@ -27,6 +28,11 @@ def first_guess(
     origin = "--mass and --arm"
     if like:
         mass, arm = mass or like.mass, arm or like.arm
+    if mass and arm and not 1 / SIZE_RANGE < mass / arm**2 / MASS_PER_ARM_SQUARED < SIZE_RANGE:
+        raise InputError(
+            f"{origin}: no multirotor has {mass:g} kg and an arm of {arm:.3g} m; give the mass in "
+            "kilograms and the arm in metres"
+        )
     if mass is None and recording.newtons:
         flying = log.signals["motors"].during(*log.flights[0])
         mass = float(np.nanmedian(flying.values.sum(axis=1))) / GRAVITY

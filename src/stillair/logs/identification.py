@@ -40,6 +40,7 @@ class Identification:
     parameters: Parameters
     drag: Drag | None = field(repr=False)
     checks: list[Check] = field(repr=False)
+    highest_command: float  # that was flown for long enough to count
     notes: list[str]
 
     def to_dict(self) -> dict[str, Any]:
@@ -161,4 +162,6 @@ def identify_vehicle(
         )
     checks = [*rotors.checks, *(drag.checks if drag else [])]
     vehicle = _vehicle(log, rotors, curve, found, drag, known_layout)
-    return Identification(log, vehicle, found, drag, checks, log.notes + notes)
+    return Identification(
+        log, vehicle, found, drag, checks, rotors.highest_command, log.notes + notes
+    )

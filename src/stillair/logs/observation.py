@@ -13,7 +13,7 @@ from stillair.base.errors import InputError
 from stillair.control.contract import Inputs
 from stillair.control.observer import Disturbance, observe, prepare_observer, start_observer
 from stillair.logs.drag import fit_drag
-from stillair.logs.drift import Drift, explain_drift
+from stillair.logs.drift import Drift, drift_columns, explain_drift
 from stillair.logs.flight_log import FlightLog
 from stillair.logs.identification import identify_vehicle
 from stillair.logs.samples import Samples, clear_spans, require
@@ -143,5 +143,8 @@ def observe_log(log: FlightLog, given: Vehicle | None) -> Observation:
     names = [f"{name}_{axis}" for name in ("force", "wind")[: 1 + has_wind] for axis in "xyz"]
     columns = {"t": np.round(time - time[0], 6), **dict(zip(names, rows[kept].T, strict=False))}
     full = vehicle.max_thrust if log.recording.newtons else 1.0
-    more, drift = explain_drift(log, time, rows[kept, :3] / vehicle.weight, full)
+    # The verdict takes in the times of a clipping accelerometer, since motors work hardest then.
+    judged = np.flatnonzero(samples.usable(("motors", "attitude"), 3 * SMOOTHING))[::EVERY]
+    drift = explain_drift(log, samples.time[judged], rows[judged, :3] / vehicle.weight, full)
+    more = drift_columns(log, time, full)
     return Observation(log, vehicle, columns | more | {"log_time": time}, drift, notes)

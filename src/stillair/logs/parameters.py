@@ -25,7 +25,7 @@ CURVE_STD = 0.004  # of the lag, for a thrust curve that is not quite a parabola
 AXES = {"roll": "xx", "pitch": "yy", "yaw": "zz"}
 FAST_LOGGING = {
     "ulog": 'set "High rate" in SDLOG_PROFILE',
-    "dataflash": "log RCOU and IMU that fast, which LOG_BITMASK's defaults do not",
+    "dataflash": 'set "Fast IMU" in LOG_BITMASK, and build Copter to write RCOU in its fast loop',
     "crazyflie": "set the uSD deck's frequency to 500",
 }
 

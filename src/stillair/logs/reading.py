@@ -68,17 +68,20 @@ def _derive(signals: dict[str, Signal]) -> dict[str, str]:
     logged = set(signals)
     if "velocity" not in signals and "position" in signals:
         signals |= gather(velocity=_change(signals["position"]))
-    if attitude := signals.get("attitude"):
-        if "rates" not in signals:
-            time = attitude.time[attitude.valid]
-            turns = frames.as_rotation(attitude.values[attitude.valid])
-            rates = (turns[:-1].inv() * turns[1:]).as_rotvec() / np.diff(time)[:, np.newaxis]
-            signals |= gather(rates=(time[:-1] + np.diff(time) / 2, rates))
-        if "accel" not in signals and "velocity" in signals:
-            time, change = _change(signals["velocity"])
-            change[:, 2] += GRAVITY
-            turns = frames.as_rotation(attitude.at(time))
-            signals |= gather(accel=(time, turns.apply(change, inverse=True)))
+    attitude = signals.get("attitude")
+    if "rates" not in signals and attitude:
+        time = attitude.time[attitude.valid]
+        turns = frames.as_rotation(attitude.values[attitude.valid])
+        rates = (turns[:-1].inv() * turns[1:]).as_rotvec() / np.diff(time)[:, np.newaxis]
+        signals |= gather(rates=(time[:-1] + np.diff(time) / 2, rates))
+    if "accel" not in signals and "velocity" in signals:
+        time, force = _change(signals["velocity"])
+        force[:, 2] += GRAVITY
+        if attitude:
+            force = frames.as_rotation(attitude.at(time)).apply(force, inverse=True)
+        else:  # Nearly all of it is thrust, whichever way that points.
+            force = np.outer(np.linalg.norm(force, axis=1), [0, 0, 1])
+        signals |= gather(accel=(time, force))
     origins = {"velocity": "position", "rates": "attitude", "accel": "velocity"}
     return {name: origin for name, origin in origins.items() if name in signals.keys() - logged}
 
@@ -95,9 +98,9 @@ def read_log(name: FileName, columns: ColumnsLike = None) -> FlightLog:
     if "attitude" in signals and (attitude := _continuous(signals.pop("attitude"))):
         signals["attitude"] = attitude
     if not signals:
-        cause = "; it is truncated" if any("truncated" in x for x in recording.problems) else ""
         raise InputError(
-            f"{path}: holds no flight data: no IMU, attitude, position or motors{cause}"
+            f"{path}: holds no flight data: no IMU, attitude, position or motors"
+            + recording.truncation
         )
     derived = _derive(signals)
     recording = replace(recording, signals=signals)

@@ -18,7 +18,7 @@ from stillair.model.vehicle import GRAVITY, Vehicle
 
 SLOWEST_PERIOD = 0.025  # s between samples; slower ones hide a lag of tens of milliseconds
 STEPS = (0.005, 0.02)  # s, for fast and slow logs
-SMOOTHING = (0.015, 0.03)  # s, least and most in a fast log
+SMOOTHING = (0.015, 0.05)  # s, least and most in a fast log
 MEMORY = 4  # rows, each as long as the smoothing, after which smoothed noise is independent
 MOST_SECONDS = 120.0
 FEWEST_SECONDS = 1.0
@@ -134,7 +134,7 @@ def fit_rotors(log: FlightLog, guess: Vehicle, drag: Drag | None) -> Rotors:
     if usable.sum() * step < FEWEST_SECONDS:
         raise InputError(
             f"{log.path}: too little flight is left without its take-offs, landings, crashes and "
-            "gaps; fly for at least 10 s"
+            f"gaps{recording.truncation}; fly for at least 10 s"
         )
     moving = samples.usable([*needed, "velocity", "attitude"], SETTLING)
     aired = moving.sum() > usable.sum() / 2

@@ -19,7 +19,7 @@ PIECE = 10.0  # s; a long log is thinned out in pieces of this length
 def require(log: FlightLog, job: str, *names: str) -> None:
     """Refuse a log that has no flight, or lacks signals that `job` needs."""
     if not log.flights:
-        cause = "; it is truncated" if any("truncated" in x for x in log.notes) else ""
+        cause = log.recording.truncation
         raise InputError(
             f"{log.path}: never leaves the ground{cause}; {job} needs a log of an airborne flight"
         )

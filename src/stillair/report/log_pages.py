@@ -1,6 +1,7 @@
 """The reports of `identify` and `observe`."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
@@ -43,10 +44,31 @@ PLOTS = (
 )
 
 
+def _over_time(
+    name: str, colour: str, time: np.ndarray, values: np.ndarray, **style: Any
+) -> dict[str, Any]:
+    """Draw a line that breaks off where a stretch of the log was left out."""
+    steps = np.diff(time)
+    gaps = np.flatnonzero(steps > 3 * steps.min(initial=np.inf)) + 1
+    time, values = np.insert(time, gaps, time[gaps]), np.insert(values, gaps, np.nan)
+    return draw_line(name, colour, time, values, **style)
+
+
+def _thrust_figure(found: Identification) -> Figure:
+    vehicle, data = found.vehicle, []
+    reach = found.highest_command / (vehicle.max_thrust if found.log.recording.newtons else 1)
+    for name, low, high, dash in (("flown", 0, reach, "solid"), ("extrapolated", reach, 1, "dot")):
+        commands = np.linspace(low, high, 51).clip(0, 1)
+        thrust = np.minimum(polyval(commands, vehicle.thrust_curve), vehicle.max_thrust)
+        data.append(draw_line(name, COLOURS[0], commands, thrust, dash=dash))
+    caption = f"One rotor, up to max_thrust. Source: {vehicle.source['thrust_curve']}."
+    return Figure("Thrust curve", caption, data, label_axes("command", "thrust (N)"))
+
+
 def _check_figure(check: Check) -> Figure:
     data = [
-        draw_line("measured", COLOURS[1], check.time, check.measured, width=2.5),
-        draw_line("predicted", COLOURS[0], check.time, check.predicted),
+        _over_time("measured", COLOURS[1], check.time, check.measured, width=2.5),
+        _over_time("predicted", COLOURS[0], check.time, check.predicted),
     ]
     caption = f"Both smoothed alike. RMSE {check.rmse:.2g} {check.unit}, R² {check.explained:.2f}."
     return Figure(check.quantity.capitalize(), caption, data, label_axes(CLOCK, check.unit))
@@ -54,12 +76,9 @@ def _check_figure(check: Check) -> Figure:
 
 def write_identification_page(found: Identification, path: Path) -> None:
     """Write the parameters, and predicted against measured."""
-    vehicle, commands = found.vehicle, np.linspace(0, 1, 51)
-    curve = draw_line("one rotor", COLOURS[0], commands, polyval(commands, vehicle.thrust_curve))
-    caption = f"Source: {vehicle.source['thrust_curve']}."
     sections = {
-        "On a stretch that the fit did not use": list(map(_check_figure, found.checks)),
-        "Rotors": [Figure("Thrust curve", caption, [curve], label_axes("command", "thrust (N)"))],
+        log_tables.HELD_OUT: list(map(_check_figure, found.checks)),
+        "Rotors": [_thrust_figure(found)],
     }
     write_page(
         path,
@@ -68,7 +87,7 @@ def write_identification_page(found: Identification, path: Path) -> None:
         summary=log_tables.identification_tables(found),
         notes=found.notes,
         sections=sections,
-        details=[*tables.vehicle_tables(vehicle), *log_tables.log_tables(found.log)],
+        details=[*tables.vehicle_tables(found.vehicle), *log_tables.log_tables(found.log)],
     )
 
 
@@ -77,7 +96,7 @@ def write_observation_page(seen: Observation, path: Path) -> None:
     figures, samples = [], seen.samples
     for title, caption, axis, lines in PLOTS:
         data = [
-            draw_line(name, colour, samples["log_time"], samples[column])
+            _over_time(name, colour, samples["log_time"], samples[column])
             for (column, name), colour in zip(lines.items(), COLOURS, strict=False)
             if column in samples
         ]

@@ -8,6 +8,8 @@ from stillair.logs.identification import Identification
 from stillair.logs.observation import Observation
 from stillair.report.tables import MISSING, Table
 
+HELD_OUT = "On a stretch that a trial fit did not use"
+
 
 def headline(log: FlightLog) -> str:
     """Describe a log in a line."""
@@ -48,9 +50,7 @@ def identification_tables(found: Identification) -> list[Table]:
     checks = [(c.quantity, c.unit, f"{c.rmse:.2g}", f"{c.explained:.2f}") for c in found.checks]
     return [
         Table("Parameters", ("name", "source", "unit", "value", "std"), rows, labels=3),
-        Table(
-            "On a stretch that the fit did not use", ("quantity", "unit", "RMSE", "R^2"), checks, 2
-        ),
+        Table(HELD_OUT, ("quantity", "unit", "RMSE", "R^2"), checks, 2),
     ]
 
 
