@@ -41,6 +41,11 @@ class Disturbance:
     haste: ca.SX  # 1 / n after n steps: the blend of a plain mean
 
 
+def largest_imbalance(vehicle: Vehicle) -> np.ndarray:
+    """Return the torque [N m] about each body axis above which it is no imbalance."""
+    return np.minimum(0.7 * steering_torque(vehicle), MAX_IMBALANCE * vehicle.arm * vehicle.weight)
+
+
 def prepare_observer(
     vehicle: Vehicle, period: float, force_bandwidth: float, torque_bandwidth: float
 ) -> Observer:
@@ -51,7 +56,7 @@ def prepare_observer(
         period,
         -math.expm1(-force_bandwidth * period),
         -math.expm1(-torque_bandwidth * period),
-        np.minimum(0.7 * steering_torque(vehicle), MAX_IMBALANCE * vehicle.arm * vehicle.weight),
+        largest_imbalance(vehicle),
         motors.start_history(hover, motors.history_length(vehicle.delay, period)),
     )
 

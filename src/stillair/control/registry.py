@@ -8,6 +8,7 @@ from stillair.control.l1 import L1
 from stillair.control.nmpc.compensated import COMPENSATED
 from stillair.control.nmpc.controller import Nmpc
 from stillair.control.nmpc.hpipm import NmpcHpipm
+from stillair.control.nmpc.observed import NmpcObserver
 from stillair.control.pid import Pid
 from stillair.control.rl import Rl
 from stillair.control.rl_integral import RlIntegral
@@ -15,7 +16,19 @@ from stillair.control.se3 import Se3
 
 CONTROLLERS: dict[str, type[Controller]] = {
     kind.name: kind
-    for kind in (Pid, Se3, Indi, L1, Rl, RlIntegral, Dcrl, Nmpc, NmpcHpipm, *COMPENSATED)
+    for kind in (
+        Pid,
+        Se3,
+        Indi,
+        L1,
+        Rl,
+        RlIntegral,
+        Dcrl,
+        Nmpc,
+        NmpcObserver,
+        NmpcHpipm,
+        *COMPENSATED,
+    )
 }
 RECIPES = ("default", "paper")
 

@@ -131,6 +131,13 @@ class Nmpc(Controller):
         p, airframe = parameters, parameters.problem.airframe
         sent = airframe.mixer @ inputs.last_thrust
         wrench = motors.follow(memory.wrench, sent, airframe.motor_lag, p.period)
+        return self.plan_from(p, memory, inputs, wrench)
+
+    def plan_from(
+        self, p: NmpcParameters, memory: NmpcMemory, inputs: Inputs, wrench: ca.SX
+    ) -> tuple[Outputs, NmpcMemory, Solve]:
+        """Improve the plan, from the state in `inputs` and the rotors' present `wrench`."""
+        airframe = p.problem.airframe
         head = self._head(p, inputs, wrench)
         plan = anchor_plan(head, len(inputs.reference) - 1, p.problem.interval, memory.planned)
         qp = self._linearise(p.problem, plan, inputs.reference)

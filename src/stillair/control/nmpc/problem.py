@@ -5,7 +5,7 @@ input is each rotor's command as a fraction of full thrust.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import casadi as ca
 import numpy as np
@@ -19,6 +19,8 @@ from stillair.model.dynamics import Airframe, State, Surroundings
 from stillair.model.paths import Reference
 from stillair.model.vehicle import GRAVITY
 
+WIND_ROUNDS = 3
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -30,6 +32,7 @@ class Problem:
     input_weights: ca.SX  # rotors x rotors
     lowest: ca.SX  # of each input; the highest is 1
     max_lift: ca.SX  # N
+    outside: Surroundings | None = None  # as estimated; None is still air
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Goal:
     state: State
     input: ca.SX
     force: ca.SX  # N, world: expected from outside during the stage
+    torque: ca.SX = field(default_factory=lambda: ca.SX(3, 1))  # N m, body: the same
 
 
 def plain_goal(problem: Problem, now: Reference, _: Reference) -> Goal:
@@ -66,28 +70,39 @@ def flat_goal(problem: Problem, now: Reference, following: Reference) -> Goal:
         force = frame.feasible_force(force, weight, problem.max_lift)
         return frame.force_frame(force, airframe.mass, now, following, problem.interval), force
 
-    inertial = airframe.mass * now.acceleration + ca.vertcat(0, 0, weight)
-    attitude = frame_for(inertial)[0].attitude
-    midway = State(now.position, (now.velocity + following.velocity) / 2, attitude, ca.SX.zeros(3))
-    drag = rotation.matrix(attitude) @ dynamics.drag(airframe, midway, ca.SX.zeros(3))
-    wanted, force = frame_for(inertial - drag)
+    outside = problem.outside or Surroundings(ca.SX.zeros(3), ca.SX.zeros(3))
+    inertial = airframe.mass * now.acceleration + ca.vertcat(0, 0, weight) - outside.force
+    velocity = (now.velocity + following.velocity) / 2
+    wanted, force = frame_for(inertial)
+    # Leaning changes the drag, and in wind by enough to go round again.
+    for _ in range(WIND_ROUNDS if problem.outside else 1):
+        midway = State(now.position, velocity, wanted.attitude, ca.SX.zeros(3))
+        on_body = dynamics.drag(airframe, midway, outside.wind)
+        drag = rotation.matrix(wanted.attitude) @ on_body
+        wanted, force = frame_for(inertial - drag)
     rates = wanted.rates_for(wanted.attitude)
     thrust = airframe.hover_thrust * (rotation.length(force) / weight)
     state = State(now.position, now.velocity, wanted.attitude, rates)
-    return Goal(state, thrust / airframe.max_thrust, drag)
+    if problem.outside is None:
+        return Goal(state, thrust / airframe.max_thrust, drag)
+    torque = ca.cross(airframe.centre_of_pressure, on_body)
+    return Goal(state, thrust / airframe.max_thrust, outside.force, torque)
 
 
-def predict(problem: Problem, node: Node, force: ca.SX) -> ca.SX:
+def predict(problem: Problem, node: Node, force: ca.SX, torque: ca.SX) -> ca.SX:
     """Return the state one stage later, by one Runge-Kutta step."""
     zero = ca.SX.zeros(3)
-    airframe = replace(problem.airframe, rotor_drag=zero, body_drag=zero, centre_of_pressure=zero)
+    airframe = replace(problem.airframe, centre_of_pressure=zero)
+    if problem.outside is None:
+        airframe = replace(airframe, rotor_drag=zero, body_drag=zero)
     state, wrench = unflatten(node.state[:13], State()), node.state[13:]
     command = (airframe.mixer * airframe.max_thrust) @ node.input
     wrenches = [command] * 3
     if wrench.numel():
         wrenches = motors.follow_through(wrench, command, airframe.motor_lag, problem.interval)
-    outside = Surroundings(zero, force)
-    change = dynamics.runge_kutta_change(airframe, state, wrenches, outside, problem.interval)
+    outside = Surroundings(problem.outside.wind if problem.outside else zero, force)
+    acting = [each + ca.vertcat(0, torque) for each in wrenches]
+    change = dynamics.runge_kutta_change(airframe, state, acting, outside, problem.interval)
     following = tree_map(lambda value, step: value + step, state, change)
     return ca.vertcat(flatten(following), wrenches[-1][: wrench.numel()])
 
@@ -112,7 +127,7 @@ def linearise(problem: Problem, node: Node, following: ca.SX, goal: Goal, last: 
 
     Stage costs are scaled by the interval, and the `last` node's cost is not.
     """
-    predicted = predict(problem, node, goal.force)
+    predicted = predict(problem, node, goal.force, goal.torque)
     errors = state_errors(node.state, goal.state)
     slopes = ca.jacobian(errors, node.state)
     weighted = slopes.T @ ca.diag(problem.state_weights * ca.if_else(last, 1, problem.interval))

@@ -1,0 +1,158 @@
+"""What pushes the body: wind through drag, the rotors' true thrust, and any other force.
+
+The same filter carries the position and velocity. The model knows that they change smoothly, which
+an inertial estimator does not, so it takes much of the accelerometer's noise out of them.
+"""
+
+from dataclasses import dataclass, replace
+
+import casadi as ca
+import numpy as np
+
+from stillair.control.contract import Inputs, Setting, Settings
+from stillair.control.filters import blend
+from stillair.control.online import kalman
+from stillair.control.online.kalman import MAX_SURPRISE, Gaussian
+from stillair.model import dynamics, rotation
+from stillair.model.dynamics import Airframe, State, Surroundings
+from stillair.model.vehicle import GRAVITY, Vehicle
+
+MAX_JUMP = 0.02  # m; a larger step in the measured position is a reset, not jitter
+UNREST_THRESHOLD = 0.4  # Noise alone keeps the squared unrest near 0.15.
+
+SETTINGS = {
+    "gustiness": Setting(0.055, 0.005, 0.5, "the wind's random change in 1 s, over its speed"),
+    "force_wander": Setting(0.007, 0.001, 2, "m/s^2: any other force's random change in 1 s"),
+    "alertness": Setting(0.3, 0.1, 5, "m/s^2 more of it while the accelerometer disagrees"),
+    "accel_noise": Setting(0.015, 0.003, 0.3, "m/s^2/sqrt(Hz), sideways; half as much again up"),
+    "position_noise": Setting(0.008, 0.001, 0.1, "m/sqrt(Hz), for each m/s at which it jitters"),
+}
+
+
+@dataclass(frozen=True)
+class Pushing:
+    """The filter's state. Only a vehicle that moves about can tell its parts from each other."""
+
+    wind: ca.SX  # m/s, world
+    push: ca.SX  # m/s^2, world: the force that neither drag nor thrust explains, over the mass
+    thrust_gain: ca.SX  # true thrust over mass, over the described
+    extra_drag: ca.SX  # 1/s: rotor drag over mass beyond the described, sideways and vertical
+    bias: ca.SX  # m/s^2, world: acceleration that the accelerometer does not show
+    position_error: ca.SX  # m to add to the measured position
+    velocity_error: ca.SX  # m/s to add to the measured velocity
+
+
+@dataclass(frozen=True)
+class PushingFilter:
+    """What the filter assumes."""
+
+    prior: kalman.Prior[Pushing]  # the wind's wander is for each (m/s)^2 of it
+    accel_variance: ca.SX  # (m/s^2)^2 of a reading, along the body axes
+    position_variance: ca.SX  # m^2 of a reading: at least, and for each m^2 of jitter
+    velocity_variance: ca.SX  # (m/s)^2 of a reading
+    alertness: ca.SX  # variance that the push gains in a step, for each unit of squared unrest
+    unrest_blend: ca.SX
+    jitter_blend: ca.SX
+
+
+@dataclass(frozen=True)
+class PushingMemory:
+    """The estimate, and what tells the filter how far to trust its model and its inputs."""
+
+    belief: Gaussian[Pushing]
+    unrest: ca.SX  # the accelerometer's recent mean residual, in deviations of one reading
+    jitter: ca.SX  # m^2: mean square of the steps in position that the velocity does not explain
+    position: ca.SX  # m, as last measured
+    velocity: ca.SX  # m/s, as last measured
+
+
+def prepare(vehicle: Vehicle, settings: Settings, rate: int) -> PushingFilter:
+    """Set up the filter for a control `rate` [Hz]."""
+    three, two = np.ones(3), np.ones(2)
+    described = np.array(vehicle.rotor_drag)[[0, 2]] / vehicle.mass
+
+    def same(wind: float, push: float, gain: float, drag: float, *errors: float) -> Pushing:
+        return Pushing(wind * three, push * three, gain, drag * two, *np.outer(errors, three))
+
+    prior = kalman.Prior.of(
+        first=same(0, 0, 1, 0, 0, 0, 0),
+        deviations=replace(same(6, 0.15, 0.15, 0.15, 0.05, 0.1, 0.1), wind=np.array([6.0, 6, 1])),
+        largest=same(6, 2, 0.15, 0.15, 0.1, 0.1, 0.1),
+        wander=same(settings["gustiness"], settings["force_wander"], 2e-3, 2e-3, 5e-3, 1e-4, 3e-3),
+        lowest=replace(same(-40, -20, 0.5, 0, -2, -0.1, -0.15), extra_drag=-described),
+        highest=same(40, 20, 2, 2, 2, 0.1, 0.15),
+        rate=rate,
+    )
+    return PushingFilter(
+        prior,
+        (settings["accel_noise"] * np.array([1, 1, 1.5])) ** 2 * rate,
+        np.array([5e-5, settings["position_noise"] * rate]) ** 2 * rate,
+        0.0065**2 * rate * three,
+        settings["alertness"] ** 2 / rate,
+        blend(rate / 10, rate),
+        blend(0.5, rate),
+    )
+
+
+def with_drag(airframe: Airframe, pushing: Pushing) -> Airframe:
+    """Return the airframe with the drag that was learned."""
+    extra = airframe.mass * pushing.extra_drag[[0, 0, 1]]
+    return replace(airframe, rotor_drag=airframe.rotor_drag + extra)
+
+
+def start(assumed: PushingFilter, state: State, period: ca.SX) -> PushingMemory:
+    """Begin in still air, with the vehicle as described."""
+    before = state.position - period * state.velocity
+    return PushingMemory(assumed.prior.start(), ca.SX.zeros(3), ca.SX(0), before, state.velocity)
+
+
+def observe(
+    assumed: PushingFilter,
+    airframe: Airframe,
+    memory: PushingMemory,
+    inputs: Inputs,
+    thrust: ca.SX,
+    period: ca.SX,
+) -> PushingMemory:
+    """Predict over the last `period` [s], flown at a described `thrust` [N]; take in `inputs`."""
+    state, prior = inputs.state, assumed.prior
+    back = rotation.small_turn(-period / 2 * state.rates)
+    midway = replace(state, attitude=rotation.multiply(state.attitude, back))
+    moved = state.position - memory.position
+
+    def accel(pushing: Pushing) -> ca.SX:
+        outside = Surroundings(pushing.wind, airframe.mass * pushing.push)
+        dragged = with_drag(airframe, pushing)
+        return dynamics.specific_force(dragged, midway, pushing.thrust_gain * thrust, outside)
+
+    def stepped(pushing: Pushing) -> Pushing:
+        felt = rotation.matrix(midway.attitude) @ accel(pushing)
+        gained = period * (felt + pushing.bias - ca.DM([0, 0, GRAVITY]))
+        velocity = memory.velocity + pushing.velocity_error
+        return replace(
+            pushing,
+            position_error=pushing.position_error + period * (velocity + gained / 2) - moved,
+            velocity_error=velocity - state.velocity + gained,
+        )
+
+    jump = rotation.clip_length(moved - period * (state.velocity + memory.velocity) / 2, MAX_JUMP)
+    jitter = memory.jitter + assumed.jitter_blend * (ca.sumsqr(jump) / 3 - memory.jitter)
+    alarm = ca.fmax(ca.sumsqr(memory.unrest) - UNREST_THRESHOLD, 0)
+    wander = replace(
+        prior.wander,
+        wind=prior.wander.wind * ca.sumsqr(memory.belief.mean.wind),
+        push=prior.wander.push + assumed.alertness * alarm,
+        position_error=prior.wander.position_error + jitter,
+    )
+    belief = prior.widened(kalman.predict(memory.belief, stepped), wander)
+
+    surprise = (inputs.accel - accel(belief.mean)) / ca.sqrt(assumed.accel_variance)
+    surprise = inputs.accel_valid * rotation.clip(surprise, -MAX_SURPRISE, MAX_SURPRISE)
+    unrest = memory.unrest + assumed.unrest_blend * (surprise - memory.unrest)
+    belief = kalman.update(
+        belief, lambda x: accel(x) - inputs.accel, assumed.accel_variance, inputs.accel_valid
+    )
+    doubt = ca.dot(assumed.position_variance, ca.vertcat(1, jitter))
+    belief = kalman.update(belief, lambda x: x.position_error, doubt * ca.DM.ones(3))
+    belief = kalman.update(belief, lambda x: x.velocity_error, assumed.velocity_variance)
+    return PushingMemory(prior.bounded(belief), unrest, jitter, state.position, state.velocity)
