@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 import casadi as ca
 import numpy as np
 
-from stillair.control.estimator.covariance import Covariance
+from stillair.control.covariance import Covariance
 from stillair.control.estimator.inertial import Increment, LowPass, carry_forward, extend, smooth
-from stillair.kernel import Index, tree_map, when
+from stillair.kernel import Index, lane_output, tree_map, when
 from stillair.model import imu, rotation
 from stillair.model.aids import Aid, Fix
 from stillair.model.dynamics import State
@@ -116,7 +116,7 @@ class Estimator:
     def take_fix(self, memory: EstimatorMemory, fix: Fix, first: Index) -> EstimatorMemory:
         """Fuse the fix that was taken at the belief's instant, then move the belief to now."""
         deviations = np.concatenate([self.aid.alignment, imu.BIAS, self.aid.first_drift])
-        covariance = Covariance(len(deviations))
+        covariance = Covariance(lane_output("covariance", 0.0, len(deviations) ** 2))
         when(first, lambda _: covariance.reset(self._level * ca.DM(deviations)), None)
         belief = memory.belief
         for name in fix.readings:

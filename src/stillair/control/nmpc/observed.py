@@ -1,6 +1,7 @@
 """`nmpc-observer`: the NMPC on a model of wind and vehicle that it keeps correcting in flight."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import casadi as ca
 
@@ -11,6 +12,7 @@ from stillair.control.nmpc import stiffness
 from stillair.control.nmpc.controller import Nmpc, NmpcMemory, NmpcParameters
 from stillair.control.online import forecast
 from stillair.control.online.forecast import Forecaster, Knowledge
+from stillair.kernel import when
 from stillair.model.paths import Reference
 from stillair.model.rotation import TINY, wrap_angle
 from stillair.model.vehicle import Vehicle
@@ -100,7 +102,8 @@ class NmpcObserver(Controller):
     ) -> tuple[Outputs, ObservedMemory]:
         """Return the thrust, with the estimates and the stiffness as diagnostics."""
         p, problem = parameters, parameters.nmpc.problem
-        known = forecast.learn(p.forecaster, memory.known, inputs)
+        learn = partial(forecast.learn, p.forecaster, inputs=inputs)
+        known = when(ca.SX(inputs.valid), learn, memory.known)
         soon = forecast.look_ahead(p.forecaster, known, inputs.state)
         reference = _later(inputs.reference, problem.interval, soon.delay)
 

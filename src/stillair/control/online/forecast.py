@@ -6,7 +6,7 @@ import casadi as ca
 
 from stillair.control.contract import Inputs, Settings
 from stillair.control.online import pushing, rotors, turning
-from stillair.control.online.kalman import Gaussian
+from stillair.control.online.kalman import Belief
 from stillair.control.online.pushing import PushingFilter, PushingMemory
 from stillair.control.online.turning import Turning, TurningFilter
 from stillair.model import dynamics, rotation
@@ -33,7 +33,7 @@ class Knowledge:
     """The filters' memory."""
 
     pushing: PushingMemory
-    turning: Gaussian[Turning]
+    turning: Belief[Turning]
     wrenches: tuple[ca.SX, ...]  # of a `Record`
 
 

@@ -1,13 +1,14 @@
-"""A small extended Kalman filter, whose covariance is part of a controller's memory."""
+"""An extended Kalman filter over a tree of numbers, each with its own prior and limits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic
 
 import casadi as ca
 import numpy as np
 
-from stillair.kernel import flatten, tree_map, unflatten
+from stillair.control.covariance import Covariance
+from stillair.kernel import flatten, scratch, tree_map, unflatten, when
 from stillair.kernel.tree import Tree
 from stillair.model.rotation import clip
 
@@ -15,88 +16,61 @@ MAX_SURPRISE = 5.0  # standard deviations; one reading counts as no more, whatev
 
 
 @dataclass(frozen=True)
-class Gaussian(Generic[Tree]):
-    """An estimate, and the upper triangle of its covariance."""
-
-    mean: Tree
-    triangle: ca.SX
-
-    @classmethod
-    def of(cls, mean: Tree, covariance: ca.SX) -> "Gaussian[Tree]":
-        """Keep half of the covariance, so that rounding cannot make it lopsided."""
-        return cls(mean, ca.vertcat(*ca.triu(ca.densify(covariance)).nonzeros()))
-
-    @property
-    def covariance(self) -> ca.SX:
-        """The whole matrix."""
-        size = flatten(self.mean).numel()
-        return ca.triu2symm(ca.SX(ca.Sparsity.upper(size), self.triangle))
-
-
-@dataclass(frozen=True)
 class Prior(Generic[Tree]):
     """What is known of each number of a filter's state without any reading."""
 
     first: Tree
-    variances: Tree  # of `first`
+    deviations: Tree  # of `first`
     largest: Tree  # variances; without a cap, what a hover cannot show grows ever less certain
     wander: Tree  # the variance gained in a step
     lowest: Tree
     highest: Tree
 
     @classmethod
-    def of(
-        cls, *, deviations: Tree, largest: Tree, wander: Tree, rate: int, **values: Tree
-    ) -> "Prior[Tree]":
-        """Take standard deviations; for `wander`, those of a second's change."""
-        return cls(
-            variances=tree_map(np.square, deviations),
-            largest=tree_map(np.square, largest),
-            wander=tree_map(lambda deviation: deviation**2 / rate, wander),
-            **values,
-        )
-
-    def start(self) -> Gaussian[Tree]:
-        """Return the first estimate."""
-        return Gaussian.of(self.first, ca.diag(flatten(self.variances)))
-
-    def widened(self, belief: Gaussian[Tree], wander: Tree) -> Gaussian[Tree]:
-        """Add a step of a random walk with these variances."""
-        covariance = belief.covariance
-        room = ca.fmax(flatten(self.largest) - ca.diag(covariance), 0)
-        return Gaussian.of(belief.mean, covariance + ca.diag(ca.fmin(flatten(wander), room)))
-
-    def bounded(self, belief: Gaussian[Tree]) -> Gaussian[Tree]:
-        """Bring the estimate within its limits."""
-        return replace(belief, mean=tree_map(clip, belief.mean, self.lowest, self.highest))
+    def of(cls, *, largest: Tree, wander: Tree, rate: int, **others: Tree) -> "Prior[Tree]":
+        """Take standard deviations throughout; for `wander`, those of a second's change."""
+        in_a_step = tree_map(lambda deviation: deviation**2 / rate, wander)
+        return cls(largest=tree_map(np.square, largest), wander=in_a_step, **others)
 
 
-def _linearised(function: Callable[[Tree], Any], mean: Tree) -> list[ca.SX]:
-    """Return a function's value, as a column, and its Jacobian at `mean`."""
-    point = flatten(mean)
-    symbols = ca.SX.sym("point", point.numel())
-    value = flatten(function(unflatten(symbols, mean)))
-    return ca.substitute([value, ca.jacobian(value, symbols)], [symbols], [point])
+@dataclass(frozen=True)
+class Belief(Generic[Tree]):
+    """An estimate. Its covariance lies in work space."""
+
+    mean: Tree
+    # The sum of the variances. It is 0 before the first step, and shows the guard any NaN.
+    doubt: ca.SX = 0.0
 
 
-def predict(belief: Gaussian[Tree], step: Callable[[Tree], Tree]) -> Gaussian[Tree]:
-    """Carry an estimate through `step`."""
-    mean, slope = _linearised(step, belief.mean)
-    return Gaussian.of(unflatten(mean, belief.mean), slope @ belief.covariance @ slope.T)
+class Step(Generic[Tree]):
+    """One step of the filter called `name`: predict, take in readings, finish."""
 
+    def __init__(self, name: str, prior: Prior[Tree], belief: Belief[Tree]) -> None:
+        self.mean, self._prior = belief.mean, prior
+        deviations = flatten(prior.deviations)
+        self._covariance = Covariance(scratch(name, 0.0, deviations.numel() ** 2))
+        when(ca.SX(belief.doubt == 0), lambda _: self._covariance.reset(deviations), None)
 
-def update(
-    belief: Gaussian[Tree], residual: Callable[[Tree], ca.SX], variances: ca.SX, valid: ca.SX = 1.0
-) -> Gaussian[Tree]:
-    """Take in a reading, if it is `valid`. At the true state, `residual` is white noise."""
-    misses, slope = _linearised(residual, belief.mean)
-    covariance = belief.covariance
-    change = ca.SX.zeros(covariance.shape[0])
-    for i in range(misses.numel()):
-        shared = covariance @ slope[i, :].T
-        scale = valid / ca.sqrt(ca.fmax(slope[i, :] @ shared, 0) + variances[i])
-        gain = shared * scale
-        surprise = scale * (misses[i] + slope[i, :] @ change)
-        change -= gain * clip(surprise, -MAX_SURPRISE, MAX_SURPRISE)
-        covariance = ca.triu2symm(ca.triu(covariance - gain @ gain.T))
-    return Gaussian.of(unflatten(flatten(belief.mean) + change, belief.mean), covariance)
+    def _linearised(self, function: Callable[[Tree], Any]) -> list[ca.SX]:
+        point = flatten(self.mean)
+        symbols = ca.SX.sym("point", point.numel())
+        value = flatten(function(unflatten(symbols, self.mean)))
+        return ca.substitute([value, ca.jacobian(value, symbols)], [symbols], [point])
+
+    def predict(self, stepped: Callable[[Tree], Tree], wander: Tree) -> None:
+        """Carry the estimate through `stepped`, and add a random walk of these variances."""
+        mean, slope = self._linearised(stepped)
+        room = ca.fmax(flatten(self._prior.largest) - self._covariance.variances(), 0)
+        self._covariance.predict(slope, ca.diag(ca.fmin(flatten(wander), room)))
+        self.mean = unflatten(mean, self.mean)
+
+    def take(self, miss: Callable[[Tree], ca.SX], deviations: ca.SX, valid: ca.SX = 1.0) -> None:
+        """Take in a reading, if it is `valid`. At the true state, `miss` is white noise."""
+        value, slope = self._linearised(miss)
+        change = self._covariance.update(-value, slope, deviations, valid, most=MAX_SURPRISE)
+        self.mean = unflatten(flatten(self.mean) + change, self.mean)
+
+    def finish(self) -> Belief[Tree]:
+        """Return the estimate, within its limits."""
+        mean = tree_map(clip, self.mean, self._prior.lowest, self._prior.highest)
+        return Belief(mean, ca.sum1(self._covariance.variances()))

@@ -12,12 +12,15 @@ import numpy as np
 from stillair.control.contract import Inputs, Setting, Settings
 from stillair.control.filters import blend
 from stillair.control.online import kalman
-from stillair.control.online.kalman import MAX_SURPRISE, Gaussian
+from stillair.control.online.kalman import MAX_SURPRISE, Belief
 from stillair.model import dynamics, rotation
 from stillair.model.dynamics import Airframe, State, Surroundings
 from stillair.model.vehicle import GRAVITY, Vehicle
 
-MAX_JUMP = 0.02  # m; a larger step in the measured position is a reset, not jitter
+# What the estimator adds to its position or velocity beyond these is a reset, not motion.
+USUAL_JUMP = 3e-4  # m, on top of the jitter
+USUAL_KICK = 0.1  # m/s
+USUAL_DRAG = 0.25  # 1/s: a multirotor's sideways rotor drag over its mass
 UNREST_THRESHOLD = 0.4  # Noise alone keeps the squared unrest near 0.15.
 
 SETTINGS = {
@@ -47,9 +50,9 @@ class PushingFilter:
     """What the filter assumes."""
 
     prior: kalman.Prior[Pushing]  # the wind's wander is for each (m/s)^2 of it
-    accel_variance: ca.SX  # (m/s^2)^2 of a reading, along the body axes
+    accel_noise: ca.SX  # m/s^2 of a reading, along the body axes
     position_variance: ca.SX  # m^2 of a reading: at least, and for each m^2 of jitter
-    velocity_variance: ca.SX  # (m/s)^2 of a reading
+    velocity_noise: ca.SX  # m/s of a reading
     alertness: ca.SX  # variance that the push gains in a step, for each unit of squared unrest
     unrest_blend: ca.SX
     jitter_blend: ca.SX
@@ -59,7 +62,7 @@ class PushingFilter:
 class PushingMemory:
     """The estimate, and what tells the filter how far to trust its model and its inputs."""
 
-    belief: Gaussian[Pushing]
+    belief: Belief[Pushing]
     unrest: ca.SX  # the accelerometer's recent mean residual, in deviations of one reading
     jitter: ca.SX  # m^2: mean square of the steps in position that the velocity does not explain
     position: ca.SX  # m, as last measured
@@ -71,11 +74,14 @@ def prepare(vehicle: Vehicle, settings: Settings, rate: int) -> PushingFilter:
     three, two = np.ones(3), np.ones(2)
     described = np.array(vehicle.rotor_drag)[[0, 2]] / vehicle.mass
 
+    # Wind shows only through drag, so a filter that began with none could find neither.
+    guessed = 0.0 if described[0] or vehicle.body_drag[0] else USUAL_DRAG
+
     def same(wind: float, push: float, gain: float, drag: float, *errors: float) -> Pushing:
         return Pushing(wind * three, push * three, gain, drag * two, *np.outer(errors, three))
 
     prior = kalman.Prior.of(
-        first=same(0, 0, 1, 0, 0, 0, 0),
+        first=replace(same(0, 0, 1, 0, 0, 0, 0), extra_drag=np.array([guessed, 0])),
         deviations=replace(same(6, 0.15, 0.15, 0.15, 0.05, 0.1, 0.1), wind=np.array([6.0, 6, 1])),
         largest=same(6, 2, 0.15, 0.15, 0.1, 0.1, 0.1),
         wander=same(settings["gustiness"], settings["force_wander"], 2e-3, 2e-3, 5e-3, 1e-4, 3e-3),
@@ -85,9 +91,9 @@ def prepare(vehicle: Vehicle, settings: Settings, rate: int) -> PushingFilter:
     )
     return PushingFilter(
         prior,
-        (settings["accel_noise"] * np.array([1, 1, 1.5])) ** 2 * rate,
+        settings["accel_noise"] * rate**0.5 * np.array([1, 1, 1.5]),
         np.array([5e-5, settings["position_noise"] * rate]) ** 2 * rate,
-        0.0065**2 * rate * three,
+        0.0065 * rate**0.5 * three,
         settings["alertness"] ** 2 / rate,
         blend(rate / 10, rate),
         blend(0.5, rate),
@@ -103,7 +109,9 @@ def with_drag(airframe: Airframe, pushing: Pushing) -> Airframe:
 def start(assumed: PushingFilter, state: State, period: ca.SX) -> PushingMemory:
     """Begin in still air, with the vehicle as described."""
     before = state.position - period * state.velocity
-    return PushingMemory(assumed.prior.start(), ca.SX.zeros(3), ca.SX(0), before, state.velocity)
+    return PushingMemory(
+        Belief(assumed.prior.first), ca.SX.zeros(3), ca.SX(0), before, state.velocity
+    )
 
 
 def observe(
@@ -118,25 +126,32 @@ def observe(
     state, prior = inputs.state, assumed.prior
     back = rotation.small_turn(-period / 2 * state.rates)
     midway = replace(state, attitude=rotation.multiply(state.attitude, back))
-    moved = state.position - memory.position
+    flown = period * (state.velocity + memory.velocity) / 2
+    usual = USUAL_JUMP + 2 * MAX_SURPRISE * ca.sqrt(memory.jitter)
+    jump = rotation.clip_length(state.position - memory.position - flown, usual)
+    jitter = memory.jitter + assumed.jitter_blend * (ca.sumsqr(jump) / 3 - memory.jitter)
 
     def accel(pushing: Pushing) -> ca.SX:
         outside = Surroundings(pushing.wind, airframe.mass * pushing.push)
         dragged = with_drag(airframe, pushing)
         return dynamics.specific_force(dragged, midway, pushing.thrust_gain * thrust, outside)
 
-    def stepped(pushing: Pushing) -> Pushing:
+    def gained(pushing: Pushing) -> ca.SX:
         felt = rotation.matrix(midway.attitude) @ accel(pushing)
-        gained = period * (felt + pushing.bias - ca.DM([0, 0, GRAVITY]))
-        velocity = memory.velocity + pushing.velocity_error
+        return period * (felt + pushing.bias - ca.DM([0, 0, GRAVITY]))
+
+    expected = gained(memory.belief.mean)
+    sped = expected + rotation.clip_length(state.velocity - memory.velocity - expected, USUAL_KICK)
+
+    def stepped(pushing: Pushing) -> Pushing:
+        missed = gained(pushing) - sped
+        drift = period * (pushing.velocity_error + missed / 2) - jump
         return replace(
             pushing,
-            position_error=pushing.position_error + period * (velocity + gained / 2) - moved,
-            velocity_error=velocity - state.velocity + gained,
+            position_error=pushing.position_error + drift,
+            velocity_error=pushing.velocity_error + missed,
         )
 
-    jump = rotation.clip_length(moved - period * (state.velocity + memory.velocity) / 2, MAX_JUMP)
-    jitter = memory.jitter + assumed.jitter_blend * (ca.sumsqr(jump) / 3 - memory.jitter)
     alarm = ca.fmax(ca.sumsqr(memory.unrest) - UNREST_THRESHOLD, 0)
     wander = replace(
         prior.wander,
@@ -144,15 +159,14 @@ def observe(
         push=prior.wander.push + assumed.alertness * alarm,
         position_error=prior.wander.position_error + jitter,
     )
-    belief = prior.widened(kalman.predict(memory.belief, stepped), wander)
+    step = kalman.Step("pushing", prior, memory.belief)
+    step.predict(stepped, wander)
 
-    surprise = (inputs.accel - accel(belief.mean)) / ca.sqrt(assumed.accel_variance)
+    surprise = (inputs.accel - accel(step.mean)) / assumed.accel_noise
     surprise = inputs.accel_valid * rotation.clip(surprise, -MAX_SURPRISE, MAX_SURPRISE)
     unrest = memory.unrest + assumed.unrest_blend * (surprise - memory.unrest)
-    belief = kalman.update(
-        belief, lambda x: accel(x) - inputs.accel, assumed.accel_variance, inputs.accel_valid
-    )
-    doubt = ca.dot(assumed.position_variance, ca.vertcat(1, jitter))
-    belief = kalman.update(belief, lambda x: x.position_error, doubt * ca.DM.ones(3))
-    belief = kalman.update(belief, lambda x: x.velocity_error, assumed.velocity_variance)
-    return PushingMemory(prior.bounded(belief), unrest, jitter, state.position, state.velocity)
+    step.take(lambda x: accel(x) - inputs.accel, assumed.accel_noise, inputs.accel_valid)
+    position_noise = ca.sqrt(ca.dot(assumed.position_variance, ca.vertcat(1, jitter)))
+    step.take(lambda x: x.position_error, position_noise * ca.DM.ones(3))
+    step.take(lambda x: x.velocity_error, assumed.velocity_noise)
+    return PushingMemory(step.finish(), unrest, jitter, state.position, state.velocity)

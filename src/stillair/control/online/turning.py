@@ -9,7 +9,7 @@ from stillair.control.agility import DELAY_ALLOWANCE
 from stillair.control.contract import Setting, Settings
 from stillair.control.observer import largest_imbalance
 from stillair.control.online import kalman
-from stillair.control.online.kalman import Gaussian
+from stillair.control.online.kalman import Belief
 from stillair.control.online.rotors import Record
 from stillair.model.dynamics import Airframe, gyroscopic_torque
 from stillair.model.vehicle import GRAVITY, Vehicle
@@ -43,7 +43,7 @@ class TurningFilter:
     """What the filter assumes."""
 
     prior: kalman.Prior[Turning]
-    rate_variance: ca.SX  # (rad/s)^2 of a reading
+    rate_noise: ca.SX  # rad/s of a reading
 
 
 def prepare(vehicle: Vehicle, settings: Settings, rate: int) -> TurningFilter:
@@ -60,7 +60,7 @@ def prepare(vehicle: Vehicle, settings: Settings, rate: int) -> TurningFilter:
         highest=Turning(200 * three, imbalance, 2.0, vehicle.delay + MAX_EXTRA_DELAY),
         rate=rate,
     )
-    return TurningFilter(prior, settings["gyro_noise"] ** 2 * rate * three)
+    return TurningFilter(prior, settings["gyro_noise"] * rate**0.5 * three)
 
 
 def true_torque(airframe: Airframe, turning: Turning, wrench: ca.SX) -> ca.SX:
@@ -72,19 +72,19 @@ def true_torque(airframe: Airframe, turning: Turning, wrench: ca.SX) -> ca.SX:
     return turning.gains * wrench[1:] + airframe.inertia * turning.imbalance * load
 
 
-def start(assumed: TurningFilter, rates: ca.SX) -> Gaussian[Turning]:
+def start(assumed: TurningFilter, rates: ca.SX) -> Belief[Turning]:
     """Begin at the measured rates, with the vehicle as described."""
-    return replace(assumed.prior.start(), mean=replace(assumed.prior.first, rates=rates))
+    return Belief(replace(assumed.prior.first, rates=rates))
 
 
 def observe(
     assumed: TurningFilter,
     airframe: Airframe,
-    belief: Gaussian[Turning],
+    belief: Belief[Turning],
     record: Record,
     air_torque: ca.SX,
     rates: ca.SX,
-) -> Gaussian[Turning]:
+) -> Belief[Turning]:
     """Predict over the last step, in which the air gave `air_torque` [N m], and take in `rates`."""
     prior, period, was = assumed.prior, record.period, belief.mean
     newer, older = record.at(was.delay), record.at(was.delay + period)
@@ -95,7 +95,8 @@ def observe(
         torque = true_torque(airframe, turning, wrench) + known
         return replace(turning, rates=turning.rates + period * torque / airframe.inertia)
 
-    belief = kalman.predict(belief, stepped)
-    doubt = (MODEL_ERROR * (belief.mean.rates - was.rates)) ** 2
-    belief = prior.widened(belief, replace(prior.wander, rates=prior.wander.rates + doubt))
-    return prior.bounded(kalman.update(belief, lambda x: x.rates - rates, assumed.rate_variance))
+    doubt = (MODEL_ERROR * (stepped(was).rates - was.rates)) ** 2
+    step = kalman.Step("turning", prior, belief)
+    step.predict(stepped, replace(prior.wander, rates=prior.wander.rates + doubt))
+    step.take(lambda turning: turning.rates - rates, assumed.rate_noise)
+    return step.finish()

@@ -1,16 +1,19 @@
 """A Kalman filter's covariance. It lives in a buffer and is worked a row at a time, in loops."""
 
+import math
+
 import casadi as ca
 
-from stillair.kernel import Index, lane_output, scan, scratch
+from stillair.kernel import Buffer, Index, scan, scratch
+from stillair.model.rotation import clip
 
 
 class Covariance:
-    """A symmetric matrix in the output `covariance`, which lasts from one call to the next."""
+    """A symmetric matrix with one number in each row of `cells`, which last from step to step."""
 
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._cells = lane_output("covariance", 0.0, size * size)
+    def __init__(self, cells: Buffer[ca.SX]) -> None:
+        self._cells = cells
+        self._size = math.isqrt(cells.layout.rows or 0)
 
     def _row(self, i: Index | int) -> ca.SX:
         return ca.vertcat(*(self._cells.load(i * self._size + j) for j in range(self._size)))
@@ -18,9 +21,14 @@ class Covariance:
     def reset(self, deviations: ca.SX) -> None:
         """Begin with independent errors."""
         scan(lambda _, cell: self._cells.store(0.0, cell), None, self._size**2)
-        self._add(ca.diag(deviations**2))
+        self.add(ca.diag(deviations**2))
 
-    def _add(self, matrix: ca.SX) -> None:
+    def variances(self) -> ca.SX:
+        """Return the diagonal."""
+        return ca.vertcat(*(self._cells.load(i * (self._size + 1)) for i in range(self._size)))
+
+    def add(self, matrix: ca.SX) -> None:
+        """Replace P by P + Q."""
         for i, j in zip(*ca.sparsify(matrix).sparsity().get_triplet(), strict=True):
             cell = i * self._size + j
             self._cells.store(self._cells.load(cell) + matrix[i, j], cell)
@@ -28,7 +36,7 @@ class Covariance:
     def predict(self, transition: ca.SX, noise: ca.SX) -> None:
         """Replace P by F P F' + Q."""
         size, cells = self._size, self._cells
-        half = scratch("covariance_half", 0.0, size * size)  # F P, by rows
+        half = scratch(f"{cells.name}_half", 0.0, size * size)  # F P, by rows
 
         def from_the_left(_: None, j: Index) -> None:
             for i, value in enumerate(ca.vertsplit(transition @ self._row(j))):
@@ -43,14 +51,21 @@ class Covariance:
 
         scan(from_the_left, None, size)
         scan(from_the_right, None, size)
-        self._add(noise)
+        self.add(noise)
 
     def update(
-        self, residual: ca.SX, slope: ca.SX, deviations: ca.SX, valid: ca.SX, gate: float
+        self,
+        residual: ca.SX,
+        slope: ca.SX,
+        deviations: ca.SX,
+        valid: ca.SX,
+        gate: float = math.inf,
+        most: float = math.inf,
     ) -> ca.SX:
         """Take in a reading that is `slope` @ error plus white noise. Return the correction.
 
         It is ignored unless it is `valid`, and its normalised residual squared is below `gate`.
+        Each of its numbers counts as no more than `most` standard deviations.
         """
         size, used = self._size, set(slope.sparsity().get_col())
         rows = (self._row(i).T if i in used else ca.SX(1, size) for i in range(size))
@@ -67,4 +82,5 @@ class Covariance:
                 self._cells.store(value, i * size + j)
 
         scan(shrink, None, size)
+        surprise = clip(surprise, -most, most) if math.isfinite(most) else surprise
         return gain @ ca.if_else(accepted, surprise, 0)

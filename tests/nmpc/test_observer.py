@@ -1,0 +1,113 @@
+"""`nmpc-observer`: its filters against the simulator's truth, and what it gains from them."""
+
+import casadi as ca
+import numpy as np
+import pytest
+
+import stillair
+from stillair import kernel
+from stillair.control.online import kalman
+from stillair.control.online.rotors import Record
+from stillair.kernel import tree_map
+
+NAME = "nmpc-observer"
+MOVING = {"path": "figure8", "size": 3, "speed": 3, "duration": 12}
+
+
+def numbers(expression):
+    return np.array(ca.evalf(expression)).squeeze()
+
+
+def test_the_filter_equals_the_textbook_one():
+    rng = np.random.default_rng(0)
+    mean, step, seen = (rng.normal(size=shape) for shape in (5, (5, 5), (3, 5)))
+    deviations, wander, noise = rng.uniform(0.5, 2, 5), rng.uniform(0, 1, 5), rng.uniform(1, 2, 3)
+    far, readings = np.full(5, 1e6), seen @ mean + rng.normal(size=(3, 3))[:2]
+
+    def program():
+        prior = tree_map(ca.SX, kalman.Prior(mean, deviations, far, wander, -far, far))
+        belief = kalman.Belief(prior.first)
+        for reading in readings:
+            turn = kalman.Step("filter", prior, belief)
+            turn.predict(lambda x: step @ x, wander)
+            turn.take(lambda x, reading=reading: seen @ x - reading, ca.SX(noise))
+            belief = turn.finish()
+        kernel.lane_output("belief", belief).store(belief)
+
+    found = kernel.Call(kernel.build(program, None), 1).run().get("belief")[0, 0]
+    x, covariance = mean, np.diag(deviations**2)
+    for reading in readings:
+        x, covariance = step @ x, step @ covariance @ step.T + np.diag(wander)
+        gain = covariance @ seen.T @ np.linalg.inv(seen @ covariance @ seen.T + np.diag(noise**2))
+        x, covariance = x + gain @ (reading - seen @ x), covariance - gain @ seen @ covariance
+    np.testing.assert_allclose(found, [*x, np.trace(covariance)], rtol=1e-3, atol=1e-3)
+
+
+def test_the_record_interpolates_between_steps():
+    past = np.random.default_rng(0).normal(size=6)
+    record = Record(tuple(map(ca.SX, past)), 0.01)
+    for age in np.linspace(0, 0.06, 17):
+        assert numbers(record.at(age)) == pytest.approx(np.interp(age, np.arange(6) / 100, past))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_it_learns_the_true_vehicle_and_wind(seed):
+    rng = np.random.default_rng(seed)
+    mass, thrust, inertia = rng.uniform(0.85, 1.15, 3)
+    delay, offset = rng.uniform(0.005, 0.04), rng.uniform(-0.04, 0.04, 2)
+    scales = {"mass_scale": mass, "thrust_scale": thrust, "inertia_scale": inertia}
+    wind = {"wind": 7, "wind_from": rng.uniform(0, 360)}
+    flight = stillair.fly(NAME, delay=delay, com_offset=offset, **scales, **wind, **MOVING)
+    last = {name: values[-1] for name, values in flight.samples.items()}
+    assert last["estimated_delay"] == pytest.approx(delay, abs=0.003)
+    assert last["estimated_thrust_gain"] == pytest.approx(thrust / mass, rel=0.03)
+    assert last["estimated_torque_gain"] == pytest.approx(thrust / inertia, rel=0.05)
+    assert np.linalg.norm((flight.vector("estimated_wind_") - flight.vector("wind_"))[-1]) < 1
+    lever = flight.vehicle.weight * flight.vehicle.arm * thrust / inertia
+    torque = flight.vector("estimated_torque_")[-1, :2]
+    np.testing.assert_allclose(torque / lever, [-offset[1], offset[0]], atol=0.003)
+    assert flight.rmse_m < 0.003
+
+
+def test_it_learns_drag_that_it_was_not_told_of():
+    described = stillair.load_vehicle("quad-665g").to_dict()
+    del described["arm"]
+    blind = described | {"rotor_drag": [0, 0, 0], "body_drag": [0, 0, 0]}
+    pilot = stillair.load_controller(NAME, vehicle=blind)
+    true = described | {"rotor_drag": [0.25, 0.25, 0], "body_drag": [0, 0, 0]}
+    flight = stillair.fly(pilot, vehicle=true, wind=5, **MOVING)
+    assert flight.samples["estimated_extra_drag"][-1] == pytest.approx(0.25, rel=0.1)
+    assert flight.rmse_m < 0.005
+
+
+def test_it_beats_the_classical_controllers_in_gusts():
+    weather = {"wind": 7, "turbulence": 0.15, "gust": 2, "sensors": "mocap", "delay": 0.01}
+    table = stillair.compare([NAME, "indi", "l1"], runs=16, **weather, **MOVING)
+    for rival in ("indi", "l1"):
+        assert table[NAME].rmse_m < 0.5 * table[rival].rmse_m
+    assert table[NAME].crashes == table[NAME].faults == 0
+
+
+@pytest.mark.parametrize("limit", [0.6, 1.5])
+def test_chatter_settles_at_its_limit(limit):
+    shaky = {"sensors": "mocap", "delay": 0.01, "vibration": 2, "wind": 5, "turbulence": 0.15}
+    flight = stillair.fly(NAME, settings={"chatter_limit": limit}, settle=8, **shaky)
+    assert 100 * flight.thrust_change_n / (flight.vehicle.weight / 4) == pytest.approx(limit, 0.15)
+
+
+@pytest.mark.parametrize("vehicle", ["crazyflie", "iris"])
+@pytest.mark.parametrize("upset", [{"start_tilt": 180}, {"start": (20, 0, 0), "start_yaw": 180}])
+def test_it_recovers_with_a_delay_that_it_was_not_told_of(vehicle, upset):
+    flight = stillair.fly(NAME, vehicle=vehicle, delay=0.04, crash_distance=60, settle=16, **upset)
+    assert flight.max_error_m < 0.002
+
+
+@pytest.mark.parametrize("jump", [0.3, 3.0])
+def test_a_jump_in_the_measured_position_is_not_taken_for_wind(jump):
+    pilot = stillair.load_controller(NAME)
+    state, gravity = np.r_[np.zeros(6), 1, np.zeros(6)], [0, 0, 9.81]
+    for step in range(400):
+        state[0] = jump * (step >= 300)  # The estimator resets, and the target moves with it.
+        thrust = pilot.step(state, gravity, state[:3])
+        if step == 302:
+            np.testing.assert_allclose(thrust, pilot.controller.vehicle.hover_thrust, rtol=0.05)
