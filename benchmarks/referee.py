@@ -1,53 +1,66 @@
-"""Position error in rotorpy, a simulator that stillair's controllers were never trained on.
+"""Position error in RotorPy, a simulator that stillair's controllers were never trained on.
 
-They get rotorpy's mass, inertia, geometry, thrust limit, torque ratio and motor lag, but none of
+They get RotorPy's mass, inertia, geometry, thrust limit, torque ratio and motor lag, but none of
 its drag. Every controller sees the exact state and an accelerometer, and never the wind.
 """
 
 import argparse
-import sys
+import runpy
+from importlib import import_module
+from itertools import product
+from pathlib import Path
 
-from harness import print_machine, print_table
-from peers import HERE, run_peer
-from stillair.base.progress import note
+from rotorpy.controllers.quadrotor_control import SE3Control
+from rotorpy.controllers.raptor import RaptorFoundationPolicy
+from rotorpy.trajectories.hover_traj import HoverTraj
 
+from harness import print_table
+from stillair.base.progress import progress
+
+ADAPTER = runpy.run_path(str(Path(__file__).parent.parent / "examples" / "rotorpy_pilot.py"))
 VEHICLES = ("hummingbird", "crazyflie")
-PATHS = {"hover": "Hover", "circle": "Circle, 1 m radius, 0.2 Hz"}
-RIVALS = ("SE3Control", "RAPTOR")
+PATHS = {"hover": HoverTraj(), "circle": ADAPTER["CIRCLE"]}
+RIVALS = {"SE3Control": SE3Control, "RAPTOR": RaptorFoundationPolicy}
 
 
-def cell(errors: list[float | None]) -> str:
-    """Format one RMSE for each wind."""
-    return " / ".join("crash" if error is None else f"{error:.3f}" for error in errors)
+def rmse(name: str, vehicle: str, path: str, wind: float) -> float:
+    """Fly a new controller, which has no memory of earlier flights."""
+    numbers = import_module(f"rotorpy.vehicles.{vehicle}_params").quad_params
+    if name in RIVALS:
+        controller = RIVALS[name](numbers)
+    else:
+        controller = ADAPTER["StillairControl"](name, numbers, PATHS[path])
+    return ADAPTER["fly"](controller, numbers, PATHS[path], wind)
 
 
 def main() -> None:
     """Measure and print."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--controllers", default="se3,rl,dcrl", help="stillair's, by name")
-    parser.add_argument("--rivals", nargs="*", choices=RIVALS, default=RIVALS)
-    parser.add_argument("--vehicles", nargs="+", choices=VEHICLES, default=VEHICLES)
-    parser.add_argument("--paths", nargs="+", choices=PATHS, default=list(PATHS))
+    parser.add_argument(
+        "--controllers", nargs="+", default=["se3", "indi", "rl", "dcrl", "nmpc-observer"]
+    )
     parser.add_argument("--winds", nargs="+", type=float, default=[0, 3.6, 8], help="m/s")
-    parser.add_argument("--duration", type=float, default=15, help="s; the first third is unscored")
     options = parser.parse_args()
 
-    flights = {key: getattr(options, key) for key in ("paths", "winds", "duration")}
-    server = [sys.executable, str(HERE / "serve_pilot.py")]
-    rows = []
-    for vehicle in options.vehicles:
-        for name in (*options.rivals, *filter(None, options.controllers.split(","))):
-            note(f"Flying {name} on the {vehicle}")
-            errors = run_peer("rotorpy", vehicle=vehicle, controller=name, server=server, **flights)
-            label = name if name in RIVALS else f"stillair `{name}`"
-            rows.append((vehicle, label, *(cell(errors[path]) for path in options.paths)))
+    names, winds = [*RIVALS, *options.controllers], options.winds
+    flights = list(product(names, VEHICLES, PATHS, winds))
+    errors = {}
+    with progress("Flying", len(flights)) as advance:
+        for flight in flights:
+            errors[flight] = rmse(*flight)
+            advance(1)
 
-    print_machine()
-    winds = " / ".join(f"{wind:g}" for wind in options.winds)
+    def row(name: str) -> list[str]:
+        places = list(product(VEHICLES, PATHS))
+        cells = [", ".join(f"{1e3 * errors[name, *at, w]:.1f}" for w in winds) for at in places]
+        windy = [(*at, wind) for at in places for wind in winds if wind]
+        worst = max(errors[name, *at] / min(errors[r, *at] for r in RIVALS) for at in windy)
+        return [name, *cells, f"{worst:.3f}"]
+
     print_table(
-        f"Position RMSE [m] in rotorpy, in steady wind of {winds} m/s.",
-        ("Vehicle", "Controller", *(PATHS[path] for path in options.paths)),
-        rows,
+        f"Position RMSE [mm] in RotorPy, in steady winds of {winds} m/s.",
+        ("Controller", *map(", ".join, product(VEHICLES, PATHS)), "In wind, over the better peer"),
+        map(row, names),
     )
 
 
