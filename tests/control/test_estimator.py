@@ -28,7 +28,7 @@ def test_the_covariance_follows_the_textbook(valid, gate, taken):
     slope[:, 3] = 0
 
     def step(_):
-        covariance = Covariance(kernel.lane_output("covariance", 0.0, 25))
+        covariance = Covariance(k.lane_output("covariance", 0.0, 25))
         covariance.reset(ca.SX(first))
         covariance.predict(ca.SX(transition), ca.SX(np.full((5, 5), 0.1)))
         reading = ca.SX(residual), ca.sparsify(ca.SX(slope)), ca.SX(deviations)

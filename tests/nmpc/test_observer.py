@@ -111,3 +111,11 @@ def test_a_jump_in_the_measured_position_is_not_taken_for_wind(jump):
         thrust = pilot.step(state, gravity, state[:3])
         if step == 302:
             np.testing.assert_allclose(thrust, pilot.controller.vehicle.hover_thrust, rtol=0.05)
+
+
+@pytest.mark.parametrize("vehicle", ["crazyflie", "quad-665g", "x500"])
+def test_its_commands_do_not_zigzag_far_from_the_path(vehicle):
+    far = {"start": (1.5, -1, -1.5), "start_tilt": 70, "duration": 0.3, "settle": 0}
+    flight = stillair.fly(NAME, vehicle=vehicle, **far)
+    thrusts = np.array([flight.samples[f"thrust_{i}"] for i in range(1, 5)])
+    assert np.abs(np.diff(thrusts, 2)).mean() < 0.08 * flight.vehicle.max_thrust

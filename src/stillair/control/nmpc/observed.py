@@ -20,6 +20,9 @@ from stillair.model.vehicle import Vehicle
 STAGES = 16
 # Of the weights of `nmpc`. Its goal for attitude ignores lag, so a stiff loop should heed it less.
 WEIGHT_FACTORS = {"velocity": 0.3, "tilt": 0.1, "tilt_rate": 0.1, "input": 0.7, "tilt_effort": 0.6}
+# Gauss-Newton leaves out the curvature of turning the thrust, which grows with the error. Without
+# this in its place, a far vehicle's plan flips between two shapes from one step to the next.
+DAMPING = 10.0  # for each m of error
 FIRST_LEVEL = 0.6  # of the highest
 SPEED_TIME = 0.2  # s: a velocity error counts as the distance that it makes in this time
 
@@ -115,6 +118,9 @@ class NmpcObserver(Controller):
             stiffness.stiffened(p.governor, problem, stiff),
             airframe=soon.airframe,
             outside=soon.outside,
+            damping=DAMPING
+            * problem.state_weights[0]
+            * ca.sqrt(stiff * ca.fmin(error, p.nmpc.reach**2)),
             max_lift=problem.max_lift * known.pushing.belief.mean.thrust_gain,
         )
         ahead = replace(inputs, state=soon.state, reference=reference)

@@ -33,6 +33,7 @@ class Problem:
     lowest: ca.SX  # of each input; the highest is 1
     max_lift: ca.SX  # N
     outside: Surroundings | None = None  # as estimated; None is still air
+    damping: ca.SX | None = None  # a weight on the change of the planned attitude in one iteration
 
 
 @dataclass(frozen=True)
@@ -131,10 +132,13 @@ def linearise(problem: Problem, node: Node, following: ca.SX, goal: Goal, last: 
     errors = state_errors(node.state, goal.state)
     slopes = ca.jacobian(errors, node.state)
     weighted = slopes.T @ ca.diag(problem.state_weights * ca.if_else(last, 1, problem.interval))
+    hessian = weighted @ slopes
+    if problem.damping is not None:
+        hessian[6:10, 6:10] += problem.damping * problem.interval * ca.SX.eye(4)
     return Stage(
         dynamics=ca.jacobian(predicted, flatten(node)),
         gap=predicted - following,
-        state_hessian=ca.triu(weighted @ slopes),
+        state_hessian=ca.triu(hessian),
         state_gradient=weighted @ errors,
         input_gradient=input_hessian(problem) @ (node.input - goal.input),
         lower=problem.lowest - node.input,
