@@ -88,7 +88,7 @@ def scratch(name: str, like: Tree, rows: int = 1, by_column: bool = False) -> Bu
 
     `by_column` suits a buffer whose rows are the turns of a `for_each`.
     """
-    by_column = by_column and not current_trace().firmware  # It has no vector unit to serve.
+    by_column = by_column and current_trace().idle_vector_unit  # Else rows are read whole.
     return _declare("scratch", name, like, rows, by_column=by_column)
 
 

@@ -62,7 +62,12 @@ def map_columns(function: Callable[[ca.SX], ca.SX], matrix: ca.SX) -> ca.SX:
     """
     trace = current_trace()
     if not trace.idle_vector_unit or trace.tape is not None:
-        return ca.horzcat(*map(function, ca.horzsplit(matrix)))
+        results = ca.horzcat(*map(function, ca.horzsplit(matrix)))
+        if not trace.firmware:
+            # Finishing one column before the next keeps its partial sums in registers.
+            for value in results.nonzeros():
+                trace.write("(void)$0;", value)
+        return results
     height, count = matrix.shape
     width = TURNS_AT_ONCE * math.ceil(count / TURNS_AT_ONCE)
     source = trace.array_of(flatten(ca.horzcat(matrix, ca.SX(height, width - count)).T))
