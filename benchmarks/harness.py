@@ -24,6 +24,7 @@ class Finished:
 
     output: str
     seconds: float  # wall time, from before its start to after its exit
+    cpu_seconds: float  # on all cores, compilers included; other work disturbs it less
     peak_mb: float  # largest resident set; Linux never reports less than this process's own
 
     @property
@@ -56,6 +57,7 @@ def run(command: Sequence[object], cores: int, environment: Environment | None =
     """Time a command in a scratch folder, which takes any files that it drops."""
     words = [str(word) for word in command]
     variables = {**os.environ, **(environment or {})}
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each start would compile every import.
     if variables.get("STILLAIR_CACHE"):
         variables["STILLAIR_CACHE"] = str(Path(variables["STILLAIR_CACHE"]).expanduser().absolute())
     with TemporaryDirectory() as folder, TemporaryFile("w+") as output, pinned(cores):
@@ -68,7 +70,8 @@ def run(command: Sequence[object], cores: int, environment: Environment | None =
         if code := os.waitstatus_to_exitcode(status):
             sys.exit(f"Exit status {code} from: {' '.join(words)}")
         output.seek(0)
-        return Finished(output.read(), seconds, usage.ru_maxrss * 1024 / 1e6)
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        return Finished(output.read(), seconds, cpu_seconds, usage.ru_maxrss * 1024 / 1e6)
 
 
 def run_stillair(arguments: str, cores: int, environment: Environment | None = None) -> Finished:
