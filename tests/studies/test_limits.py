@@ -61,7 +61,7 @@ def test_the_delay_margin_is_just_below_the_linear_one(kp, kd, lag):
 
 
 def test_the_payload_limit_is_where_the_sag_reaches_the_error_allowed():
-    result = lift_limits(make_vehicle(**NO_DRAG), max_error=0.07)["lift"]
+    result = lift_limits(make_vehicle(**NO_DRAG), max_error=0.07, duration=6)["lift"]
     sagging = 0.07 * 100 * 1.2 / G  # kg: the error times the stiffness, over gravity
     levels = result.sweeps["payload"].levels
     assert result.payload_limit_kg <= sagging < result.payload_limit_kg + levels[1].value
