@@ -21,14 +21,14 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals an
 QUICK = "fly --controller se3 --wind 3 --json"
 
 
-def start(arguments, folder, before=(), cache="cache", stdout=subprocess.PIPE):
+def start(arguments, folder, before=(), cache="cache"):
     (folder / "tmp").mkdir(exist_ok=True)
     places = {"STILLAIR_CACHE": str(folder / cache), "TMPDIR": str(folder / "tmp")}
     return subprocess.Popen(
         [*before, *COMMAND, *arguments.split()],
         cwd=folder,
         env=os.environ | places,
-        stdout=stdout,
+        stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
     )
@@ -50,6 +50,7 @@ def leftovers(folder):
         "train dcrl --out kept",
         "compare --controllers se3 --noise 1 --runs 9000000 --out kept",
         "tune se3 --wind 5 --turbulence 0.2 --duration 600 --out kept",
+        "limits --controllers se3 --sensors ideal --duration 600 --report kept",
     ],
 )
 def test_ctrl_c_stops_promptly_and_leaves_nothing_half_done(arguments, tmp_path):
@@ -131,12 +132,6 @@ def test_a_full_disk_is_one_message_and_keeps_the_old_file(option, warm, cause, 
     status, _, errors = finish(start(f"{QUICK} {option} kept", tmp_path, small_files, cache))
     assert (status, errors.count("\n"), errors.count(cause)) == (1, 1, 1)
     assert ((tmp_path / "kept").read_text(), leftovers(tmp_path)) == ("earlier result", [])
-
-
-def test_a_result_redirected_to_a_full_disk_is_a_failure(tmp_path):
-    with Path("/dev/full").open("w") as full:
-        status, _, errors = finish(start("show vehicle x500", tmp_path, stdout=full))
-    assert (status, errors.count("\n"), errors.count("No space left")) == (1, 1, 1)
 
 
 def test_a_private_file_stays_private_when_it_is_written_again(tmp_path):

@@ -1,12 +1,9 @@
 """Printing results."""
 
 import json
-import os
-import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from stillair.base.errors import JobError
 from stillair.base.progress import note
 from stillair.base.version import VERSION
 
@@ -19,20 +16,9 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
-def _print(text: str) -> None:
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:  # The reader, such as `head`, has seen enough: typer ends quietly.
-        raise
-    except OSError as error:
-        # Python would try again at exit, and complain a second time.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise JobError(f"standard output cannot be written: {error.strerror}") from None
-
-
 def print_json(result: dict[str, Any]) -> None:
     """Print one object of strict JSON."""
-    _print(json.dumps({"version": VERSION, **result}, indent=2, allow_nan=False))
+    print(json.dumps({"version": VERSION, **result}, indent=2, allow_nan=False), flush=True)
 
 
 def print_tables(tables: Sequence["Table"], heading: str = "", notes: Iterable[str] = ()) -> None:
@@ -47,7 +33,7 @@ def print_tables(tables: Sequence["Table"], heading: str = "", notes: Iterable[s
             f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True)
         )
         blocks.append("\n".join([table.title, *(pattern.format(*row).rstrip() for row in rows)]))
-    _print(printable("\n\n".join([*blocks, *notes])))
+    print(printable("\n\n".join([*blocks, *notes])), flush=True)
 
 
 def note_files(*names: str | None) -> None:
