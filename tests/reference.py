@@ -1,0 +1,92 @@
+"""Rewrite the generated part of docs/reference.md from the code: `python tests/reference.py`."""
+
+import dataclasses
+import inspect
+import re
+from pathlib import Path
+
+import typer
+
+import stillair
+from stillair.cli import app
+from stillair.logs.identification import Identification
+from stillair.logs.observation import Observation
+from stillair.sim.scenario import Scenario
+
+PAGE = Path(__file__).parents[1] / "docs/reference.md"
+MARK = "<!-- The rest is made from the code by `python tests/reference.py`. -->\n"
+SCENARIO = [field.name for field in dataclasses.fields(Scenario)]
+LATE = {kind.__name__: kind for kind in (Identification, Observation)}  # annotated by name alone
+
+
+def option_table(parameters):
+    rows = ["| Option | Meaning | Default |", "|---|---|---|"]
+    for parameter in parameters:
+        about, _, default = (parameter.help or "").partition("[default: ")
+        default = default.removesuffix("]")
+        if not default and parameter.default is not False and parameter.default is not None:
+            default = str(parameter.default)
+        value = "" if getattr(parameter, "is_flag", False) else parameter.metavar or "VALUE"
+        name = f"{parameter.opts[0]} {value}".strip()
+        if parameter.param_type_name == "argument":
+            name = parameter.metavar or parameter.name.upper()
+        cells = [f"`{name}`", about.strip(), "required" if parameter.required else default]
+        rows.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
+    return "\n".join(rows)
+
+
+def command_sections():
+    commands, settings = typer.main.get_command(app).commands, []
+    yield "## Commands"
+    for name, command in commands.items():
+        parameters, about = command.params, inspect.cleandoc(command.help)
+        if set(SCENARIO) <= {parameter.name for parameter in parameters}:
+            settings = [parameter for parameter in parameters if parameter.name in SCENARIO]
+            parameters = [parameter for parameter in parameters if parameter.name not in SCENARIO]
+            about += " It also takes the [scenario options](#scenario-options)."
+        yield from (f"### stillair {name}", about, option_table(parameters))
+    yield from ("## Scenario options", option_table(settings))
+
+
+def signature(function):
+    """Give the parameters without their types, whose text differs between Python's versions."""
+    parameters = inspect.signature(function).parameters.values()
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    return str(inspect.Signature([parameter for parameter in bare if parameter.name != "self"]))
+
+
+def members(kind):
+    """List the fields, properties and methods of a result."""
+    if dataclasses.is_dataclass(kind):
+        yield from (f"`{field.name}`" for field in dataclasses.fields(kind) if field.name[0] != "_")
+    else:
+        yield from map("`{}`".format, re.findall(r"self\.([a-z]\w*) =", inspect.getsource(kind)))
+    for name, member in vars(kind).items():
+        if name[0] != "_" and name not in getattr(kind, "__dataclass_fields__", ()):
+            yield f"`{name}{signature(member) if inspect.isfunction(member) else ''}`"
+
+
+def python_sections():
+    yield "## Python"
+    for name in stillair.__all__:
+        if name.startswith("_"):
+            continue
+        member = getattr(stillair, name)
+        yield f"### stillair.{name}"
+        if inspect.isfunction(member):
+            yield f"`{name}{signature(member)}`"
+        yield inspect.getdoc(member)
+        result = getattr(member, "__annotations__", {}).get("return")
+        result = LATE.get(result, result)
+        if inspect.isclass(result) and result.__module__.startswith("stillair"):
+            yield f"Its result, `{result.__name__}`, has {', '.join(members(result))}."
+
+
+def current_page():
+    written = PAGE.read_text("utf-8").partition(MARK)[0]
+    generated = "\n\n".join([*command_sections(), *python_sections()])
+    return f"{written}{MARK}\n{re.sub(' +', ' ', generated)}\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(current_page(), "utf-8")
