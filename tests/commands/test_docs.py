@@ -30,6 +30,7 @@ PAGES = sorted(
 # The commands that do not run here, and why. `pytest` lists each as skipped.
 NOT_RUN = {
     r"^make ": "needs the autopilot's own source tree",
+    r"\bHOST\b": "needs other machines; test_cluster.py does the same on loopback",
     r"\bpytest\b": "is this test suite",
     r"^(uv (venv|pip|tool|build|sync)|pip|python -m (pip|venv)|source|\.ci/installed)\b": (
         "installs packages; .ci/installed does that"
@@ -64,6 +65,8 @@ def blocks(page, language=None):
 def commands(block):
     """List a block's commands. An indented block may hold formulas and synopses as well."""
     lines = [line.strip() for line in block.content.replace("\\\n", " ").splitlines()]
+    if block.info == "text":
+        return [line for line in lines if line.startswith(("stillair ", "dask "))]
     if block.type == "code_block":
         return [
             line for line in lines if line.startswith("stillair ") and not SYNOPSIS.search(line)
