@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from log_writers import write_ulog
 from pyulog import ULog
 from scipy.signal import lfilter
 from simulated_logs import truth_and_estimates
@@ -117,6 +118,20 @@ def test_a_log_with_neither_accelerometer_nor_attitude_still_shows_its_hover(rea
 def test_other_logs_are_refused(real_data, name, cause):
     with pytest.raises(stillair.InputError, match=cause):
         stillair.identify(real_data / name)
+
+
+@pytest.mark.parametrize(("model", "signal"), [(0.0, 0.36), (0.5, 0.4849), (1.0, 0.6)])
+def test_the_thrust_curve_is_of_the_signal_that_px4_sends(tmp_path, model, signal):
+    topics = {
+        "sensor_combined": ("float[3] accelerometer_m_s2", (0, 0, -9.81)),
+        "vehicle_attitude": ("float[4] q", (1, 0, 0, 0)),
+        "actuator_motors": ("float[4] control", 0.36),
+    }
+    log = tmp_path / "log"
+    log.write_bytes(write_ulog(np.arange(10, 20, 0.1), topics, {"THR_MDL_FAC": model}))
+    vehicle = stillair.identify(log, mass=1).vehicle
+    assert np.polyval(vehicle.thrust_curve[::-1], signal) == pytest.approx(9.81 / 4, rel=1e-3)
+    assert stillair.observe(log, vehicle=vehicle).vector("force_") == pytest.approx(0, abs=0.01)
 
 
 def test_the_observed_wind_is_the_true_one_and_flies_again(tmp_path):

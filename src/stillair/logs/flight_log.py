@@ -126,10 +126,17 @@ class Recording:
     # s that a motor command lasts after its time stamp: the period of the autopilot's loop. It is
     # infinite if every command is there, and 0 if the logger samples them on a clock of its own.
     hold: float = 1 / USUAL_LOOP_RATE
+    thrust_model: float = 0.0  # PX4's THR_MDL_FAC: a command is (1 - it) * signal + it * signal^2
     gains: dict[str, float] = field(default_factory=dict)  # PX4's, by parameter name
     resets: tuple[float, ...] = ()  # s, when the estimate jumped
     clipping: tuple[float, ...] = ()  # s, when the accelerometer was beyond its range
     problems: tuple[str, ...] = ()  # what was dropped or doubtful, in sentences
+
+    def motor_signal(self, commands: np.ndarray) -> np.ndarray:
+        """Return what PX4 sends to the motors for commands. A `thrust_curve` is in terms of it."""
+        linear = 1 - self.thrust_model
+        root = np.sqrt(linear**2 + 4 * self.thrust_model * commands)
+        return 2 * commands / np.maximum(linear + root, 1e-12)
 
     @property
     def truncation(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from stillair.logs.drag import Drag, fit_drag, split_drag
 from stillair.logs.fitting import Check, Values
@@ -86,6 +87,9 @@ def _vehicle(
     single = {key: found[key] for key in ("max_thrust", "torque_ratio", "motor_lag", "delay")}
     thrust = single["max_thrust"]
     curved = "heave" in rotors.shown and not log.recording.newtons
+    # Exported firmware undoes PX4's own thrust model, so the curve must contain it.
+    model = log.recording.thrust_model
+    curve = np.asarray(Polynomial(curve)(Polynomial([0, 1 - model, model])).coef, float)
     keys = {
         "name": log.path.stem[:200],
         "notes": f"Identified from {log.path.name}.",

@@ -119,7 +119,9 @@ def observe_log(log: FlightLog, given: Vehicle | None) -> Observation:
     if usable.sum() * STEP < 1:
         raise InputError(f"{log.path}: too little flight is left without its landings and gaps")
     commands = log.signals["motors"].mean(samples.start - STEP / 2, STEP, log.recording.hold)
-    thrust = commands if log.recording.newtons else polyval(commands, vehicle.thrust_curve)
+    thrust = commands
+    if not log.recording.newtons:
+        thrust = polyval(log.recording.motor_signal(commands), vehicle.thrust_curve)
     accel = samples.mean("accel") - (drag.bias if drag else 0)
     rows = _run(vehicle, np.column_stack([samples.states, accel, thrust]))
     rows = gaussian_filter1d(rows, SMOOTHING / STEP, axis=0)

@@ -137,6 +137,10 @@ def _geometry(parameters: Parameters) -> tuple[tuple[Rotor, ...] | None, float |
     return rotors, arm if 0.02 < arm < PLACEHOLDER_ARM else None
 
 
+def _thrust_model(parameters: Parameters) -> float:
+    return min(max(parameters.get("THR_MDL_FAC", 0.0), 0.0), 1.0)
+
+
 def _from_outputs(
     instances: list[Fields], count: int, parameters: Parameters
 ) -> tuple[Fields, np.ndarray | None]:
@@ -168,7 +172,7 @@ def _from_outputs(
         signal = raw / DSHOT_FULL
     else:
         signal = (raw - limit("MIN", 1000)) / (limit("MAX", 2000) - limit("MIN", 1000))
-    signal, bend = np.clip(signal, 0, 1), parameters.get("THR_MDL_FAC", 0.0)
+    signal, bend = np.clip(signal, 0, 1), _thrust_model(parameters)
     return fields, (1 - bend) * signal + bend * signal**2
 
 
@@ -256,6 +260,7 @@ def read_ulog(path: Path, advance: Callable[[int], None]) -> Recording:
         arm=arm,
         gains={name: x for name, x in parameters.items() if re.match("MP?C_", name)},
         hold=1 / max(parameters.get("IMU_GYRO_RATEMAX") or USUAL_LOOP_RATE, 1),
+        thrust_model=_thrust_model(parameters),
         clipping=_clipping(imu),
         resets=_resets(local, attitude),
         problems=_problems(path, log),

@@ -59,7 +59,8 @@ def _thrust_figure(found: Identification) -> Figure:
     reach = found.highest_command / (vehicle.max_thrust if found.log.recording.newtons else 1)
     for name, low, high, dash in (("flown", 0, reach, "solid"), ("extrapolated", reach, 1, "dot")):
         commands = np.linspace(low, high, 51).clip(0, 1)
-        thrust = np.minimum(polyval(commands, vehicle.thrust_curve), vehicle.max_thrust)
+        signal = found.log.recording.motor_signal(commands)
+        thrust = np.minimum(polyval(signal, vehicle.thrust_curve), vehicle.max_thrust)
         data.append(draw_line(name, COLOURS[0], commands, thrust, dash=dash))
     caption = f"One rotor, up to max_thrust. Source: {vehicle.source['thrust_curve']}."
     return Figure("Thrust curve", caption, data, label_axes("command", "thrust (N)"))
