@@ -6,6 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -20,7 +21,6 @@ from stillair.control.registry import CONTROLLERS
 from stillair.logs.frames import usual_layout
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from simulated_logs import COLUMNS, simulated_log
 
 WIND = 3.6  # m/s
 WINDY = f"--wind {WIND} --turbulence 0.2"
@@ -46,7 +46,7 @@ COMMANDS = (
     "observe {data}/40s.csv --columns {data}/map.toml",
     "export --controller dcrl --target c --out code",
     "export --controller dcrl --vehicle crazyflie --target crazyflie --out code",
-    "export --controller nmpc --vehicle x500 --target px4 --out code",
+    "export --controller nmpc --vehicle x500 --target c --out code",
     "reproduce dcrl --seeds 1",
 )
 # Usual jobs, each followed by one ten times its size. They are timed warm.
@@ -72,6 +72,8 @@ FUNCTIONS: dict[str, Callable[[], object]] = {
 
 def write_logs(folder: Path) -> dict[str, str]:
     """Simulate logs of one vehicle at 500 Hz, and return the words that commands need for them."""
+    from simulated_logs import COLUMNS, simulated_log
+
     for seconds in LOG_SECONDS:
         path = folder / f"{seconds}s.csv"
         vehicle, log = simulated_log(path, 0, usual_layout(4), seconds)
@@ -143,8 +145,10 @@ def main() -> None:
         chosen = [x for x in commands if part in options.parts and re.search(options.matching, x)]
         if not chosen:
             continue
-        with TemporaryDirectory() as folder:
-            words = write_logs(Path(folder)) if "{data}" in "".join(chosen) else {}
+        # In a process of its own, or every command's peak would report this one's memory.
+        with TemporaryDirectory() as folder, ProcessPoolExecutor(1) as apart:
+            needed = "{data}" in "".join(chosen)
+            words = apart.submit(write_logs, Path(folder)).result() if needed else {}
             timing = (words, part == "commands", options.cores, options.repeats)
             rows = [command_row(command, *timing) for command in chosen]
         print_table(f"Whole commands on {options.cores} core(s).", ("Command", *header), rows)

@@ -36,8 +36,9 @@ def compile_command(target: Target, platform: str = sys.platform) -> list[str]:
         command = [_zig(), "cc", "-fno-slp-vectorize", f"-mcpu={cpu}"]
     if level == "v4":
         command.append("-mprefer-vector-width=512")
-    if platform == "linux" and not target.double:
-        # Linking no C library saves seconds. Other systems' loaders need their start-up code.
+    if platform == "linux":
+        # Linking no C library saves seconds; doubles find its functions in Python's own process.
+        # Other systems' loaders need their start-up code.
         command += ["-nostdlib", "-fno-stack-protector"]
     return command + FLAGS
 
@@ -56,6 +57,8 @@ def compile_library(source: str, command: list[str]) -> bytes:
         Path(folder, "kernel.c").write_text(source, encoding="utf-8")
         # zig fails without a writable cache. Its record of this one build is not worth keeping.
         caches = {"ZIG_GLOBAL_CACHE_DIR": str(cache_folder("zig")), "ZIG_LOCAL_CACHE_DIR": folder}
+        if "#include" in source:  # zig offers the C library's headers only with the library.
+            command = [word for word in command if word != "-nostdlib"]
         libraries = [] if "-nostdlib" in command else ["-lm"]
         result = subprocess.run(
             [*command, "kernel.c", "-o", "kernel.bin", *libraries],

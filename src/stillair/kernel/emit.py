@@ -120,7 +120,7 @@ class Library:
             raise TypeError(f"the kernel has no operation '{name.removeprefix('OP_').lower()}'")
         standard, function = ELEMENTARY[operation]
         if self._target.double:
-            return standard
+            return f"__builtin_{standard}"
         name = f"real_{standard}"
         if name not in self.definitions:
             arguments = list(signature(function).parameters)

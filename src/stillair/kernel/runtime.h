@@ -1,5 +1,5 @@
 /* What emitted code stands on: the type `real`, dense products and random bits.
-   LANES and DOUBLE are defined before this text. With float32 it needs no C library. */
+   LANES and DOUBLE are defined before this text. It includes no header. */
 
 #define INLINE static inline __attribute__((always_inline, unused))
 #define NOT_INLINE static __attribute__((noinline, unused))
@@ -14,7 +14,6 @@
 typedef long long whole;
 
 #if DOUBLE
-#include <math.h>
 typedef double scalar;
 #else
 typedef float scalar;
@@ -60,10 +59,10 @@ INLINE bits run_numbers(whole first) {
 #define truth(condition) choose(condition, splat(1), splat(0))
 
 #if DOUBLE
-#define root sqrt
-#define magnitude fabs
-#define with_sign copysign
-#define round_down floor
+#define root __builtin_sqrt
+#define magnitude __builtin_fabs
+#define with_sign __builtin_copysign
+#define round_down __builtin_floor
 #else
 typedef union { real value; bits pattern; } word;
 INLINE bits pattern_of(real x) { word w; w.value = x; return w.pattern; }
