@@ -1,82 +1,25 @@
 """`fly` and `compare`."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, overload
 
-from stillair.api.request import MAX_RUNS, ControllerLike, Options, Request
+from stillair.api.entering import ScenarioLike, make_entrants, read_requests, read_scene
+from stillair.api.request import MAX_RUNS, ControllerLike, Options
+from stillair.api.scoring import score_suite
 from stillair.api.workers import ClusterLike, open_workers
-from stillair.base.chunks import Workers, local_threads
 from stillair.base.errors import InputError
 from stillair.base.files import FileName, check_outputs
 from stillair.base.schema import parse
 from stillair.control.contract import Settings
-from stillair.control.ready import ReadyController
-from stillair.learn.training import train_ahead
-from stillair.model.vehicle import Vehicle
-from stillair.model.vehicle_file import load_vehicle
 from stillair.sim.rollout import Rollout
-from stillair.sim.scenario import Scenario, load_scenario
-from stillair.sim.setup import check_length, physics_rate
 from stillair.studies.comparison import Comparison, run_comparison
-from stillair.studies.entrant import Entrant
 from stillair.studies.flight import Flight, record_flight
+from stillair.studies.scoreboard.board import Scoreboard
 
-ScenarioLike = FileName | Scenario | Mapping[str, Any] | None
+Controllers = Sequence[ControllerLike] | ControllerLike | None
 
-MAX_CONTROLLERS = 50
-
-
-def read_scene(
-    file: ScenarioLike, options: dict[str, Any], requests: Sequence[Request]
-) -> tuple[Scenario, Vehicle]:
-    """Read the scenario and the vehicle that truly flies."""
-    given = options.pop("vehicle", None)
-    own = [request.finished.vehicle for request in requests if request.finished]
-
-    def find_vehicle(in_scenario: str | None) -> Vehicle:
-        named = in_scenario if given is None else given
-        if named is None and any(vehicle != own[0] for vehicle in own):
-            raise InputError(
-                "--vehicle: is needed, as these controllers were made for different ones"
-            )
-        return load_vehicle(*own[:1]) if named is None else load_vehicle(named)
-
-    scenario = load_scenario(file, options, find_vehicle)
-    vehicle = find_vehicle(scenario.vehicle)
-    named = scenario.vehicle if given is None else given
-    label = os.fspath(named) if isinstance(named, str | os.PathLike) else vehicle.name
-    return replace(scenario, vehicle=label), vehicle
-
-
-def make_entrants(
-    requests: Sequence[Request],
-    scene: Scenario,
-    vehicle: Vehicle,
-    options: Options,
-    workers: Workers,
-) -> list[Entrant]:
-    """Check the options against every controller, and only then train those that need it."""
-    drafts = [request.draft(vehicle, options.rate, None) for request in requests]
-    # A setting goes to the controllers that have it. One that none has is the first one's error.
-    settings = options.settings or {}
-    unknown = settings.keys() - {name for draft in drafts for name in draft.settings}
-    for i, request in enumerate(requests):
-        own = {
-            name: x for name, x in settings.items() if name in drafts[i].settings or name in unknown
-        }
-        drafts[i] = request.draft(vehicle, options.rate, own)
-    check_length(scene, physics_rate(draft.rate for draft in drafts))
-    return enter(list(zip(requests, drafts, strict=True)), options.train_seeds, workers)
-
-
-def enter(
-    pairs: Sequence[tuple[Request, ReadyController]], seeds: int, workers: Workers
-) -> list[Entrant]:
-    """Complete each request's draft. A cluster runs all the trainings side by side."""
-    train_ahead([draft for request, draft in pairs if request.needs_training], seeds, workers)
-    return [request.entrant(draft, seeds, local_threads(workers)) for request, draft in pairs]
+USUAL_CONTROLLERS = ("se3", "rl", "dcrl")
+USUAL_RUNS = 100
 
 
 def fly(
@@ -118,30 +61,19 @@ def fly(
     return flight
 
 
-def read_requests(
-    given: Sequence[ControllerLike] | ControllerLike, recipe: str | None
-) -> tuple[list[Request], list[object]]:
-    """Read the value of `--controllers`. Return also all that may name one of their files."""
-    if isinstance(given, str):
-        given = [name.strip() for name in given.split(",") if name.strip()]
-    controllers = list(given) if isinstance(given, Iterable) else [given]
-    if not 1 <= len(controllers) <= MAX_CONTROLLERS:
-        raise InputError(f"--controllers: name from 1 to {MAX_CONTROLLERS}, not {len(controllers)}")
-    requests = [Request.of(controller, recipe) for controller in controllers]
-    labels = [request.label for request in requests]
-    for i, request in enumerate(requests):
-        if earlier := labels[:i].count(request.label):
-            if all(isinstance(controller, str | os.PathLike) for controller in controllers):
-                raise InputError(f"--controllers: '{request.label}' is named twice")
-            requests[i] = replace(request, label=f"{request.label} ({earlier + 1})")
-    return requests, [*controllers, *(file for request in requests for file in request.files)]
-
-
+@overload
 def compare(
-    controllers: Sequence[ControllerLike] | ControllerLike = ("se3", "rl", "dcrl"),
+    controllers: Controllers = None, *, suite: None = None, **options: Any
+) -> Comparison: ...
+@overload
+def compare(controllers: Controllers = None, *, suite: FileName, **options: Any) -> Scoreboard: ...
+def compare(
+    controllers: Controllers = None,
     *,
     scenario: ScenarioLike = None,
-    runs: int = 100,
+    suite: FileName | None = None,
+    budget: int | None = None,
+    runs: int | None = None,
     train_seeds: int = 1,
     out: FileName | None = None,
     report: FileName | None = None,
@@ -151,22 +83,34 @@ def compare(
     threads: int | None = None,
     cluster: ClusterLike = None,
     **options: Any,
-) -> Comparison:
+) -> Comparison | Scoreboard:
     """Fly each controller through the same `runs` winds. `options` are as for `fly`.
 
     A learned controller flies them all for each of `train_seeds` trainings. `out` names a CSV file
     for every run, and `report` an HTML page. `cluster` is a Dask scheduler's address, or a client.
+
+    The default is 100 runs of `se3`, `rl` and `dcrl`. A `suite`, by name or file, sets the
+    scenarios, the runs and a tuning `budget` instead, and by default takes every controller.
     """
-    counts = {"runs": runs, "train_seeds": train_seeds, "threads": threads}
+    counts = {
+        "runs": USUAL_RUNS if runs is None else runs,
+        "train_seeds": train_seeds,
+        "threads": threads,
+    }
     checked = parse(Options, {"recipe": recipe, "rate": rate, "settings": settings, **counts})
+    outputs = {"--out": out, "--report": report}
+    if suite is not None:
+        changes = options | {"scenario": scenario, "runs": runs, "budget": budget}
+        return score_suite(suite, controllers, checked, changes, outputs, cluster)
+    if budget is not None:
+        raise InputError("--budget: needs --suite; without one, nothing is tuned")
     if checked.runs * checked.train_seeds > MAX_RUNS:
         raise InputError(f"--runs: times --train-seeds, it should be at most {MAX_RUNS}")
-    requests, named = read_requests(controllers, checked.recipe)
-    scene, vehicle = read_scene(scenario, options, requests)
-    table, page = check_outputs(
-        {"--out": out, "--report": report},
-        [scenario, scene.vehicle, *scene.files.names, *named],
+    requests, named = read_requests(
+        USUAL_CONTROLLERS if controllers is None else controllers, checked.recipe
     )
+    scene, vehicle = read_scene(scenario, options, requests)
+    table, page = check_outputs(outputs, [scenario, scene.vehicle, *scene.files.names, *named])
     with open_workers(checked.threads, cluster) as workers:
         entrants = make_entrants(requests, scene, vehicle, checked, workers)
         result = run_comparison(entrants, scene, vehicle, checked.runs, workers, page is not None)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from stillair.api.flying import ScenarioLike, make_entrants, read_requests, read_scene
+from stillair.api.entering import ScenarioLike, make_entrants, read_requests, read_scene
 from stillair.api.request import ControllerLike, Options, Request
 from stillair.api.workers import ClusterLike, open_workers
 from stillair.base.errors import InputError

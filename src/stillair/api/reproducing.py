@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from stillair.api.flying import enter
+from stillair.api.entering import enter
 from stillair.api.request import Options, Request
 from stillair.api.workers import ClusterLike, open_workers
 from stillair.base.errors import InputError, suggest

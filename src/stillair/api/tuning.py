@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stillair.api.flying import ScenarioLike, enter, read_scene
+from stillair.api.entering import ScenarioLike, enter, read_scene
 from stillair.api.request import ControllerLike, Options, Request
 from stillair.api.workers import ClusterLike, open_workers
 from stillair.base.errors import InputError

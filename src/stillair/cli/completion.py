@@ -39,6 +39,12 @@ def _sensors() -> Iterable[str]:
     return SENSORS
 
 
+def _suites() -> Iterable[str]:
+    from stillair.studies.scoreboard.suite import shipped_suites
+
+    return shipped_suites()
+
+
 # By the name of a command's parameter.
 NAMES: dict[str, Callable[[], Iterable[str]]] = {
     "controller": _controllers,
@@ -48,6 +54,7 @@ NAMES: dict[str, Callable[[], Iterable[str]]] = {
     "like": _vehicles,
     "path": _paths,
     "sensors": _sensors,
+    "suite": _suites,
 }
 
 

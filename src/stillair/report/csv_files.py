@@ -9,6 +9,7 @@ from stillair.base.files import replacing
 from stillair.sim.rollout import Columns
 from stillair.studies.comparison import Comparison
 from stillair.studies.flight import Flight
+from stillair.studies.scoreboard.board import Scoreboard
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -38,13 +39,16 @@ def _errors(figures: Columns, seed: int) -> Columns:
     return columns
 
 
-def write_runs(comparison: Comparison, path: Path) -> None:
-    """Write one row for each run of each controller. A crashed run's errors are empty."""
+def _texts(**columns: str) -> list[pl.Expr]:
+    # A spreadsheet would run a file name such as "=1+1" as a formula.
+    safe = {name: "'" * text.startswith(FORMULA_STARTS) + text for name, text in columns.items()}
+    return [pl.lit(text).alias(name) for name, text in safe.items()]
+
+
+def _runs(comparison: Comparison) -> pl.DataFrame:
     tables = []
     for entrant in comparison.entrants:
         figures = comparison.by_run[entrant.label]
-        # A spreadsheet would run a file name such as "=1+1" as a formula.
-        label = "'" * entrant.label.startswith(FORMULA_STARTS) + entrant.label
         for i, copy in enumerate(entrant.copies):
             crashed = np.isnan(figures["rmse_m"][i])
             crash_time = figures["survived_steps"][i].astype(float) / copy.rate
@@ -55,8 +59,21 @@ def write_runs(comparison: Comparison, path: Path) -> None:
                 **_errors(figures, i),
                 "faults": figures["faults"][i].astype(np.int64),
             }
-            who = {"controller": label, "recipe": copy.law.recipe}
-            first = [pl.lit(text).alias(name) for name, text in who.items()]
+            first = _texts(controller=entrant.label, recipe=copy.law.recipe)
             seed = pl.lit(copy.seed, pl.Int64).alias("train_seed")
             tables.append(pl.DataFrame(columns).select(*first, seed, pl.all()))
-    _write(pl.concat(tables, rechunk=False), path)
+    return pl.concat(tables, rechunk=False)
+
+
+def write_runs(comparison: Comparison, path: Path) -> None:
+    """Write one row for each run of each controller. A crashed run's errors are empty."""
+    _write(_runs(comparison), path)
+
+
+def write_suite_runs(board: Scoreboard, path: Path) -> None:
+    """Write the same rows for every case, each after its case's names."""
+    tables = [
+        _runs(flown).select(*_texts(vehicle=vehicle.name, path=case.path, wind=case.wind), pl.all())
+        for (vehicle, case), flown in zip(board.suite.cases, board.cases, strict=True)
+    ]
+    _write(pl.concat(tables, how="diagonal", rechunk=False), path)

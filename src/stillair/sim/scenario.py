@@ -261,17 +261,23 @@ def _read_files(
     return _ScenarioWithFiles(**vars(s) | implied, read=Files(path, wind, tuple(implied)))
 
 
+def beside(path: Path, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Find the files that a scenario's `keys` name from the folder of the file that holds them."""
+    values = _as_typed(keys)
+    for key in values.keys() & {"vehicle", "path", "wind_file"}:
+        named = as_path(values[key], f"{path}: {key}")
+        if named.suffix or named.name != values[key] or key == "wind_file":
+            values[key] = str(path.parent / named)
+    return values
+
+
 def _read(path: Path) -> dict[str, Any]:
     values = read_toml(path)
     if (version := values.pop("format", 1)) not in (1, "1"):
         raise InputError(f"{path}: has format {version!r}; it needs a newer stillair")
     values = _as_typed(values)
     parse(Scenario, values, path)
-    for key in values.keys() & {"vehicle", "path", "wind_file"}:
-        named = as_path(values[key], f"{path}: {key}")
-        # A file lies relative to the scenario.
-        if named.suffix or named.name != values[key] or key == "wind_file":
-            values[key] = str(path.parent / named)
+    values = beside(path, values)
     if "path" in values:
         from stillair.model.paths import PATHS
 

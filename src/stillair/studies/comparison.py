@@ -2,11 +2,11 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from stillair.sim.setup import physics_rate
 from stillair.studies.entrant import Entrant
 from stillair.studies.flight import Flight, record_flight
 from stillair.studies.intervals import Interval, mean_and_interval
+
+Ranked = TypeVar("Ranked", bound=Any)  # a dataclass with the first fields of a `Result`
 
 TIE = 1e-5  # m; a smaller difference is rounding
 
@@ -132,7 +134,8 @@ def _summarise(label: str, figures: Columns, ticks: int, same_runs: bool) -> Res
     )
 
 
-def _ranked(results: list[Result]) -> list[Result]:
+def ranked(results: list[Ranked]) -> list[Ranked]:
+    """Give each its rank: a smaller share of crashes first, then a lower RMSE."""
     merits = [(result.crashes / result.runs, result.rmse_m or 0.0) for result in results]
     ranks = (1 + sum(other < merit for other in merits) for merit in merits)
     return [dataclasses.replace(r, rank=rank) for r, rank in zip(results, ranks, strict=True)]
@@ -153,8 +156,12 @@ def run_comparison(
     runs: int,
     workers: Workers = None,
     keep_flights: bool = False,
+    advance: Callable[[int], None] | None = None,
 ) -> Comparison:
-    """Fly each copy of each entrant `runs` times. All share one physics step."""
+    """Fly each copy of each entrant `runs` times. All share one physics step.
+
+    `advance` hears of finished flights, in place of a progress bar.
+    """
     rate = physics_rate(entrant.first.rate for entrant in entrants)
     # Built side by side, since on a cold cache the compiler takes longer than the flights.
     built = partial(Rollout, scenario=scenario, vehicle=vehicle, ticks_per_second=rate)
@@ -167,8 +174,8 @@ def run_comparison(
     same_runs = not scenario.is_random
     by_run, results, flights = {}, [], []
     with (
-        progress("Flying", runs * sum(len(entrant.copies) for entrant in entrants)) as advance,
-        closing(fly_batches(batches, workers, advance)) as by_copy,
+        progress("Flying", runs * sum(len(entrant.copies) for entrant in entrants)) as own_bar,
+        closing(fly_batches(batches, workers, advance or own_bar)) as by_copy,
     ):
         for entrant, first in zip(entrants, firsts, strict=True):
             flown = list(itertools.islice(by_copy, len(entrant.copies)))
@@ -180,4 +187,4 @@ def run_comparison(
             flights += [record_flight(entrant, first)] if keep_flights else []
     pairs = itertools.combinations(by_run, 2)
     differences = [_difference(later, earlier, by_run, same_runs) for earlier, later in pairs]
-    return Comparison(entrants, vehicle, scenario, by_run, flights, _ranked(results), differences)
+    return Comparison(entrants, vehicle, scenario, by_run, flights, ranked(results), differences)

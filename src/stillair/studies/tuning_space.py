@@ -14,17 +14,29 @@ from stillair.kernel import shapes
 MAX_FACTOR = 100  # that a setting may grow or shrink by; a range that reaches zero has no logarithm
 
 
-def check_tunable(draft: ReadyController, held: Collection[str]) -> None:
-    """Refuse a controller that cannot be tuned. It need not have its weights yet."""
+def why_not_tunable(draft: ReadyController, held: Collection[str]) -> str | None:
+    """Say what keeps a controller from being tuned, if anything. It need not have its weights."""
     name = draft.law.name
     if draft.law.trainer not in (None, Rl.trainer):
-        raise InputError(
+        return (
             f"{name} cannot be tuned: its weights are trained for one choice of settings; "
             f"tune nmpc, then give the result to `train {name}` with --set"
         )
     if not _movable(draft, held):
         cause = "all are held by --set or cannot be searched" if draft.settings else "it has none"
-        raise InputError(f"{name} has no settings to tune: {cause}")
+        return f"{name} has no settings to tune: {cause}"
+    if draft.host_functions():
+        return (
+            f"{name} calls Python at every step, which is too slow to tune; "
+            "tune a controller that does not, such as nmpc, and pass on its settings with --set"
+        )
+    return None
+
+
+def check_tunable(draft: ReadyController, held: Collection[str]) -> None:
+    """Refuse a controller that cannot be tuned."""
+    if cause := why_not_tunable(draft, held):
+        raise InputError(cause)
 
 
 def _movable(start: ReadyController, held: Collection[str]) -> dict[str, tuple[float, float]]:
@@ -33,7 +45,8 @@ def _movable(start: ReadyController, held: Collection[str]) -> dict[str, tuple[f
     for name, setting in start.law.settings(start.vehicle, start.rate).items():
         value = start.settings[name]
         # The score has no heading error, so a search would switch the heading's loop off.
-        if name in held or setting.whole or value == 0 or "yaw" in name:
+        not_ours = "yaw" in name or name.endswith("_limit")  # A limit is the user's to choose.
+        if name in held or setting.whole or value == 0 or not_ours:
             continue
         low, high = sorted((setting.low / value, setting.high / value))
         low, high = max(low, 1 / MAX_FACTOR), min(high, MAX_FACTOR)
@@ -53,7 +66,7 @@ class SearchSpace:
 
     @classmethod
     def around(cls, start: ReadyController, held: Collection[str]) -> "SearchSpace":
-        """Free every setting that is not `held`, whole, zero, about yaw or behind the lookahead."""
+        """Free each setting but those `held`, whole, zero, limits, of yaw or of the lookahead."""
         ratios = _movable(start, held)
         return cls(start, tuple(ratios), np.log(list(ratios.values())))
 

@@ -1,0 +1,112 @@
+"""`compare` on a suite."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from stillair.api.entering import draft_all, enter, read_requests
+from stillair.api.request import MAX_RUNS as MAX_FLIGHTS
+from stillair.api.request import ControllerLike, Options, Request
+from stillair.api.workers import ClusterLike, open_workers
+from stillair.base.chunks import Workers
+from stillair.base.errors import InputError
+from stillair.base.files import FileName, check_outputs
+from stillair.base.schema import STRICT, entry, parse
+from stillair.control.ready import ReadyController
+from stillair.control.registry import CONTROLLERS
+from stillair.sim.setup import check_length, physics_rate
+from stillair.studies.entrant import Entrant
+from stillair.studies.scoreboard.board import Scoreboard, run_suite
+from stillair.studies.scoreboard.suite import MAX_BUDGET, MAX_RUNS, Course, Suite, load_suite
+from stillair.studies.scoreboard.tuned import cached_tuning
+from stillair.studies.tuning import POPULATION
+from stillair.studies.tuning_space import why_not_tunable
+
+# HPIPM solves the problem of `nmpc`, a hundred times slower.
+EVERY_CONTROLLER = [name for name in CONTROLLERS if name != "nmpc-hpipm"]
+
+
+@dataclass(frozen=True)
+class _Sizes:
+    __pydantic_config__ = STRICT
+    runs: int = entry(ge=1, le=MAX_RUNS)
+    budget: int = entry(ge=0, le=MAX_BUDGET)
+
+
+def _read_suite(name: FileName, options: dict[str, Any]) -> Suite:
+    given = {key: value for key, value in options.items() if value is not None}
+    if fixed := sorted(given.keys() - {"vehicle", "runs", "budget"}):
+        raise InputError(
+            f"--{fixed[0].replace('_', '-')}: cannot be given with --suite, which sets the "
+            "scenarios; write a suite file of your own"
+        )
+    suite = load_suite(name, given.pop("vehicle", None))
+    own = {"runs": suite.runs, "budget": suite.budget}
+    sizes = parse(_Sizes, own | given)
+    if 0 < sizes.budget < POPULATION:
+        raise InputError(f"--budget: should be 0 or at least {POPULATION}, not {sizes.budget}")
+    changes = [f"--{key}" for key in own if getattr(sizes, key) != own[key]]
+    changes += ["--vehicle"] * (options.get("vehicle") is not None)
+    budget = sizes.budget // POPULATION * POPULATION
+    return replace(suite, runs=sizes.runs, budget=budget, changes=tuple(changes))
+
+
+def _drafts(requests: Sequence[Request], course: Course, options: Options) -> list[ReadyController]:
+    drafts = draft_all(requests, course.vehicle, options)
+    for scenario in (course.tuning, *(case.scenario for case in course.cases)):
+        check_length(scenario, physics_rate(draft.rate for draft in drafts))
+    return drafts
+
+
+def _tuned(
+    entrant: Entrant, options: Options, course: Course, budget: int, workers: Workers
+) -> Entrant:
+    held = (options.settings or {}).keys() & entrant.first.settings.keys()
+    tuned = (cached_tuning(copy, held, course.tuning, budget, workers) for copy in entrant.copies)
+    return replace(entrant, copies=list(tuned)) if budget else entrant
+
+
+def score_suite(
+    name: FileName,
+    controllers: Sequence[ControllerLike] | ControllerLike | None,
+    options: Options,
+    changes: dict[str, Any],
+    outputs: dict[str, FileName | None],
+    cluster: ClusterLike,
+) -> Scoreboard:
+    """Train, tune and fly each controller on each vehicle. A finished one flies as it is."""
+    suite = _read_suite(name, changes)
+    if len(suite.cases) * suite.runs * options.train_seeds > MAX_FLIGHTS:
+        raise InputError(
+            f"--runs: times cases and --train-seeds, it should be at most {MAX_FLIGHTS}"
+        )
+    named = EVERY_CONTROLLER if controllers is None else controllers
+    requests, files = read_requests(named, options.recipe)
+    table, page = check_outputs(outputs, [*suite.files, *files])
+    drafts = [_drafts(requests, course, options) for course in suite.courses]
+    budgets = {
+        request.label: 0
+        if request.finished or why_not_tunable(draft, options.settings or {})
+        else suite.budget
+        for request, draft in zip(requests, drafts[0], strict=True)
+    }
+    with open_workers(options.threads, cluster) as workers:
+        pairs = [pair for own in drafts for pair in zip(requests, own, strict=True)]
+        trained = iter(enter(pairs, options.train_seeds, workers))
+        entrants = {
+            course.vehicle.name: [
+                _tuned(next(trained), options, course, budget, workers)
+                for budget in budgets.values()
+            ]
+            for course in suite.courses
+        }
+        board = run_suite(suite, entrants, budgets, workers)
+    if table:
+        from stillair.report.csv_files import write_suite_runs
+
+        write_suite_runs(board, table)
+    if page:
+        from stillair.report.scoreboard_page import write_scoreboard_page
+
+        write_scoreboard_page(board, page)
+    return board

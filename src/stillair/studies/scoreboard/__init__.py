@@ -1,0 +1,1 @@
+"""`compare --suite`: every controller tuned alike, then flown through a fixed set of cases."""

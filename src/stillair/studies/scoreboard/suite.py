@@ -1,0 +1,120 @@
+"""A suite file, and the cases that it stands for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal
+
+from stillair.base.errors import InputError
+from stillair.base.files import name_or_file
+from stillair.base.schema import STRICT, entry, parse, read_toml
+from stillair.model.vehicle import Vehicle
+from stillair.model.vehicle_file import load_vehicle
+from stillair.sim.scenario import Scenario, beside, load_scenario
+
+SHIPPED = Path(__file__).parent / "suites"
+MAX_CASES = 1000
+MAX_RUNS = 10_000  # of a case
+MAX_BUDGET = 1_000_000
+
+Keys = Mapping[str, Any]  # of a scenario
+
+
+@dataclass(frozen=True)
+class _Tuning:
+    __pydantic_config__ = STRICT
+    budget: int = entry(ge=0, le=MAX_BUDGET)
+    scenario: Keys | None = None
+
+
+@dataclass(frozen=True)
+class _SuiteFile:
+    __pydantic_config__ = STRICT
+    name: str = entry()
+    version: int = entry(ge=1)
+    vehicles: tuple[str, ...] = entry(min_length=1)
+    runs: int = entry(ge=1, le=MAX_RUNS)
+    paths: Mapping[str, Keys] = entry(min_length=1)
+    winds: Mapping[str, Keys] = entry(min_length=1)
+    scenario: Keys | None = None
+    tuning: _Tuning = _Tuning(0)
+    format: Literal[1] = 1
+
+
+@dataclass(frozen=True)
+class Case:
+    """A path in a wind, under the names that the suite gives them."""
+
+    path: str
+    wind: str
+    scenario: Scenario
+
+
+@dataclass(frozen=True)
+class Course:
+    """All that one vehicle flies."""
+
+    vehicle: Vehicle
+    cases: list[Case]
+    tuning: Scenario
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A suite, with any changes that the user's options made to it."""
+
+    name: str
+    version: int
+    courses: list[Course]
+    runs: int  # of each case, for each training seed
+    budget: int  # candidates for each controller that can be tuned, on each vehicle
+    files: list[object]  # that it was read from
+    changes: tuple[str, ...] = ()  # the options that make it another than the published one
+
+    @property
+    def cases(self) -> list[tuple[Vehicle, Case]]:
+        """Every case, vehicle by vehicle."""
+        return [(course.vehicle, case) for course in self.courses for case in course.cases]
+
+
+def shipped_suites() -> list[str]:
+    """Name the suites in the package."""
+    return sorted(path.stem for path in SHIPPED.glob("*.toml"))
+
+
+def _course(file: _SuiteFile, path: Path, vehicle: Vehicle) -> Course:
+    def scenario(place: str, keys: Keys) -> Scenario:
+        try:
+            if "vehicle" in keys:
+                raise InputError("a vehicle belongs in `vehicles`")
+            read = load_scenario(beside(path, keys), {}, lambda _: vehicle)
+        except InputError as error:
+            raise InputError(f"{path}: {place}: {str(error).removeprefix('--')}") from None
+        return replace(read, vehicle=vehicle.name)
+
+    common = dict(file.scenario or {})
+    cases = [
+        Case(
+            way, wind, scenario(f"{way}, {wind}", {**common, **file.paths[way], **file.winds[wind]})
+        )
+        for way, wind in product(file.paths, file.winds)
+    ]
+    return Course(vehicle, cases, scenario("tuning", file.tuning.scenario or {}))
+
+
+def load_suite(given: object, vehicle: Any = None) -> Suite:
+    """Read a shipped suite or a suite file. A `vehicle` takes the place of the suite's own."""
+    found = name_or_file(given, shipped_suites(), "--suite")
+    path = SHIPPED / f"{found}.toml" if isinstance(found, str) else found
+    file = parse(_SuiteFile, read_toml(path), path)
+    if len(file.vehicles) * len(file.paths) * len(file.winds) > MAX_CASES:
+        raise InputError(f"{path}: has more than {MAX_CASES} cases")
+    own = [beside(path, {"vehicle": name})["vehicle"] for name in file.vehicles]
+    named = own if vehicle is None else [vehicle]
+    courses = [_course(file, path, load_vehicle(name)) for name in named]
+    if len({course.vehicle.name for course in courses}) < len(courses):
+        raise InputError(f"{path}: vehicles: two have the same name")
+    scenarios = [s for c in courses for s in (c.tuning, *(case.scenario for case in c.cases))]
+    files = [path, *named, *{name for s in scenarios for name in s.files.names}]
+    return Suite(file.name, file.version, courses, file.runs, file.tuning.budget, files)

@@ -1,0 +1,145 @@
+"""`compare --suite`: against separate comparisons, and as users mistype it."""
+
+import hashlib
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+import stillair
+from stillair.studies.scoreboard import tuned
+from stillair.studies.scoreboard.suite import SHIPPED, load_suite
+
+SMALL = """
+name = "small"
+version = 2
+vehicles = ["quad-665g", "drone.toml"]
+runs = 16
+
+[scenario]
+duration = 6
+turbulence = 0.2
+
+[paths]
+hover = {}
+"=round" = { path = "circle" }
+
+[winds]
+light = { wind = 3 }
+strong = { wind = 7, gust = 2 }
+
+[tuning]
+budget = 32
+scenario = { wind = 5, duration = 5, seed = 9 }
+"""
+
+
+@pytest.fixture
+def suite(tmp_path):
+    (tmp_path / "drone.toml").write_text("mass = 1.2\nmax_thrust = 9.0\narm = 0.2\n")
+    (tmp_path / "small.toml").write_text(SMALL)
+    return tmp_path / "small.toml"
+
+
+def edited(suite, old, new):
+    suite.write_text(SMALL.replace(old, new, 1))
+    return suite
+
+
+def test_the_shipped_suite_changes_only_with_its_version():
+    text = (SHIPPED / "wind.toml").read_text().encode()
+    wind = load_suite("wind")
+    assert (wind.version, hashlib.sha256(text).hexdigest()[:12]) == (1, "bc0a9678a19e")
+    for course in wind.courses:
+        for case in course.cases:
+            tuning, scored = course.tuning, case.scenario
+            assert all(getattr(tuning, k) != getattr(scored, k) for k in ("path", "wind", "seed"))
+
+
+def test_it_equals_separate_comparisons(suite, tmp_path):
+    board = stillair.compare("se3,indi", suite=suite, budget=0, out=tmp_path / "runs.csv")
+    apart = [
+        stillair.compare(
+            "indi", vehicle=vehicle, path=path, runs=16, duration=6, turbulence=0.2, **wind
+        )
+        for vehicle in ("quad-665g", tmp_path / "drone.toml")
+        for path in ("hover", "circle")
+        for wind in ({"wind": 3}, {"wind": 7, "gust": 2})
+    ]
+    results, indi = [table["indi"] for table in apart], board["indi"]
+    assert indi.rmse_m == pytest.approx(stats.gmean([r.rmse_m for r in results]))
+    assert indi.energy == pytest.approx(np.mean([r.energy for r in results]))
+    moved = [100 * t["indi"].thrust_change_n / (t.vehicle.weight / 4) for t in apart]
+    assert indi.chatter == pytest.approx(np.mean(moved))
+    assert (indi.rank, board["se3"].rank, indi.runs, indi.tuning_budget) == (1, 2, 128, 0)
+    assert "Changed by --budget" in board.notes[0]
+
+    errors = np.array([table.by_run["indi"]["rmse_m"][0] for table in apart])
+    draws = np.random.default_rng(0).integers(16, size=(2000, 16))
+    resampled = np.percentile(stats.gmean(errors[:, draws].mean(2)), [2.5, 97.5])
+    assert np.ptp(indi.rmse_ci95_m) == pytest.approx(np.ptp(resampled), rel=0.25)
+
+    runs = pl.read_csv(tmp_path / "runs.csv")
+    assert (len(runs), set(runs["path"])) == (256, {"hover", "'=round"})
+    json.dumps(board.to_dict(), allow_nan=False)
+
+
+def test_each_is_tuned_as_tune_would_and_only_once(suite, tmp_path, monkeypatch):
+    board = stillair.compare("se3", suite=suite, vehicle="x500", report=tmp_path / "page.html")
+    alone = stillair.tune("se3", vehicle="x500", budget=32, wind=5, duration=5, seed=9)
+    assert alone.improved
+    assert board.entrants["x500"][0].first.settings == alone.controller.settings
+    monkeypatch.delattr(tuned, "run_tuning")
+    again = stillair.compare(["se3", alone.controller], suite=suite, vehicle="x500")
+    assert [(r.rmse_m, r.tuning_budget) for r in again.results] == [
+        (board["se3"].rmse_m, budget) for budget in (32, 0)
+    ]
+
+
+def test_crashes_rank_last_and_never_flatter_the_error(suite):
+    suite = edited(suite, "gust = 2", "gust = 2, crash_distance = 0.2")
+    board = stillair.compare("se3,indi", suite=suite, vehicle="quad-665g", budget=0)
+    se3, light = board["se3"], [case["se3"].rmse_m for case in board.cases[::2]]
+    assert (se3.crashes, se3.rank) == (32, 2)
+    assert se3.rmse_m == pytest.approx(stats.gmean([*light, 0.2, 0.2]))
+    assert board["indi"].crash_rate_ci95 == pytest.approx((0, 1 - 0.025 ** (1 / 64)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("runs = 16", "rnus = 16", "rnus: unknown key; did you mean 'runs'"),
+        ("runs = 16", "runs = 16\nformat = 2", "format"),
+        ("gust = 2", "gsut = 2", "hover, strong: gsut: unknown"),
+        ("budget = 32", "budget = 3", "at least 16"),
+        ("budget = 32", "bugdet = 32", "tuning.bugdet: unknown key"),
+        ("duration = 6", 'vehicle = "x500"', "belongs in `vehicles`"),
+        ('"drone.toml"', '"quad-665g"', "the same name"),
+        ('"drone.toml"', '"absent.toml"', "absent.toml: cannot be read"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named(suite, old, new, message):
+    with pytest.raises(stillair.InputError, match=message):
+        stillair.compare("se3", suite=edited(suite, old, new))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"suite": "wnid"}, "did you mean 'wind'"),
+        ({"suite": "wind", "wind": 3}, "--wind: cannot be given with --suite"),
+        ({"suite": "wind", "scenario": {"wind": 3}}, "--scenario: cannot be given"),
+        ({"budget": 32}, "--budget: needs --suite"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(options, message):
+    with pytest.raises(stillair.InputError, match=message):
+        stillair.compare("se3", **options)
+
+
+def test_no_output_replaces_a_file_of_the_suite(suite, tmp_path):
+    for taken in (suite, tmp_path / "drone.toml"):
+        with pytest.raises(stillair.InputError, match="also an input"):
+            stillair.compare("se3", suite=suite, out=taken)
