@@ -31,7 +31,6 @@ PEERS = {
         {"XLA_FLAGS": "--xla_cpu_use_fusion_emitters=false"},  # About 6% faster.
     ),
     "l2f": Peer("l2f_steps", ("l2f==2.0.18 numpy",)),  # It compiles for about five minutes.
-    "rotorpy": Peer("rotorpy_flights", ("rotorpy==3.0.0 foundation-policy==1.0.2",)),
     "sbx": Peer("sbx_ppo", ("torch==2.13.0", "sbx-rl==0.28.0")),
 }
 
