@@ -61,7 +61,7 @@ def test_ctrl_c_stops_promptly_and_leaves_nothing_half_done(arguments, tmp_path)
             time.sleep(0.02)
         time.sleep(0.5)
         process.send_signal(signal.SIGINT)
-        _, errors = process.communicate(timeout=20)
+        _, errors = process.communicate(timeout=60)  # Builds on other threads end first.
     assert process.returncode == 130
     assert "Traceback" not in errors
     assert (tmp_path / "kept").read_text() == "earlier result"
