@@ -37,7 +37,11 @@ NOT_RUN = {
     ),
 }
 # Options that are added to a command, so that it runs the same code in less time.
-SMALLER = {"tune": "--budget 16", "limits": "--reliability 0.8 --wind-step 10"}
+SMALLER = {
+    "tune": "--budget 16",
+    "limits": "--reliability 0.8 --wind-step 10",
+    "--suite": "--budget 0 --runs 2",
+}
 # Pages that train a compensator, which takes minutes. Here it gets a few updates.
 SHORT_TRAININGS = ("docs/nmpc.md",)
 # Stand-ins for the reader's own files.
@@ -91,7 +95,8 @@ def run_line(line, monkeypatch):
         subprocess.run(["bash", "-eo", "pipefail", "-c", line], check=True, timeout=600)
         return
     # In this process, a command does not pay again for importing and for compiling with JAX.
-    monkeypatch.setattr(sys, "argv", [*words, *SMALLER.get(words[1], "").split()])
+    added = " ".join(SMALLER.get(word, "") for word in words)
+    monkeypatch.setattr(sys, "argv", [*words, *added.split()])
     with pytest.raises(SystemExit) as stopped:
         cli.main()
     assert stopped.value.code == 0, line

@@ -15,6 +15,7 @@ from support import COMMAND, strict_json
 import stillair
 from stillair import JobError
 from stillair.base.files import replacing, write_bytes
+from stillair.exports.folder import write_folder
 from stillair.learn import training
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and limits of Linux")
@@ -132,6 +133,13 @@ def test_a_full_disk_is_one_message_and_keeps_the_old_file(option, warm, cause, 
     status, _, errors = finish(start(f"{QUICK} {option} kept", tmp_path, small_files, cache))
     assert (status, errors.count("\n"), errors.count(cause)) == (1, 1, 1)
     assert ((tmp_path / "kept").read_text(), leftovers(tmp_path)) == ("earlier result", [])
+
+
+def test_an_export_that_cannot_be_finished_keeps_the_whole_of_the_old_one(tmp_path):
+    write_folder(tmp_path, {"a.h": "old", "a.c": "old"})
+    with pytest.raises(JobError):
+        write_folder(tmp_path, {"a.h": "new", "a.c/under_a_file": "new"})
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old", "old"]
 
 
 def test_a_private_file_stays_private_when_it_is_written_again(tmp_path):

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from stillair.base.errors import JobError
+from stillair.base.errors import JobError, install_command
 from stillair.control.ready import ReadyController
 from stillair.exports.answers import Answer, replay
 
@@ -41,7 +41,7 @@ class CortexCheck:
 
 def missing_tools() -> list[str]:
     """Name what must be installed before the emulator can run."""
-    missing = [] if find_spec("unicorn") else ["stillair[unicorn]"]
+    missing = [] if find_spec("unicorn") else [f"the unicorn extra ({install_command('unicorn')})"]
     if not shutil.which(f"{TOOLS}gcc"):
         return [*missing, "gcc-arm-none-eabi", "libnewlib-arm-none-eabi"]
     has_library = Path(_run("gcc", *PROCESSOR, "-print-file-name=libm.a").strip()).is_absolute()

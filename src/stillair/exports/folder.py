@@ -4,10 +4,11 @@ import os
 import shutil
 import uuid
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from stillair.base.errors import InputError, JobError
-from stillair.base.files import FileName, as_path, write_bytes
+from stillair.base.files import FileName, as_path, replacing
 from stillair.exports.text import MARK
 
 
@@ -41,13 +42,14 @@ def check_replaceable(folder: Path, files: Mapping[str, str]) -> None:
 
 
 def write_folder(folder: Path, files: Mapping[str, str]) -> None:
-    """Write files by relative path. A new folder appears whole; in an old one, each file does."""
+    """Write files by relative path. None takes its place before all have been written."""
     target = folder.resolve()
     draft = target if target.exists() else target.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        for name, text in files.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            write_bytes(draft / name, text.encode())
+        with ExitStack() as drafts:  # A new header must never end up beside an old source.
+            for name, text in files.items():
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                drafts.enter_context(replacing(draft / name)).write_bytes(text.encode())
         if draft != target:
             draft.rename(target)
     except OSError as error:
