@@ -5,10 +5,12 @@ import pytest
 from support import run_command, strict_json
 
 import stillair
+from stillair.api.request import Request
 from stillair.control.contract import Setting
+from stillair.control.registry import CONTROLLERS
 from stillair.control.se3 import Se3
 from stillair.studies.tuning_score import objection, score
-from stillair.studies.tuning_space import SearchSpace
+from stillair.studies.tuning_space import SearchSpace, why_not_tunable
 from stillair.studies.tuning_trials import Flights, Performance
 
 WINDY = {"wind": 6, "turbulence": 0.2, "duration": 8, "settle": 3}
@@ -117,6 +119,13 @@ def test_the_search_leaves_out_what_it_cannot_vary_and_keeps_to_the_ranges():
 def test_refusals(controller, options, cause):
     with pytest.raises(stillair.InputError, match=cause):
         stillair.tune(controller, **options)
+
+
+@pytest.mark.parametrize("name", CONTROLLERS)
+def test_whether_a_controller_can_be_tuned_is_known_before_its_training(name):
+    draft = Request.of(name, None).draft(stillair.load_vehicle(), None, {})
+    tunable = {"pid", "se3", "indi", "l1", "rl-integral", "dcrl", "nmpc", "nmpc-observer"}
+    assert (why_not_tunable(draft, ()) is None) == (name in tunable)
 
 
 def test_the_command_saves_what_it_reports(tmp_path):

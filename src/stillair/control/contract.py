@@ -109,3 +109,8 @@ class Controller(ABC):
     @abstractmethod
     def step(self, parameters: Any, memory: Any, inputs: Inputs) -> tuple[Outputs, Any]:
         """Return the outputs and the next memory."""
+
+
+def blank_weights(law: Controller, vehicle: Vehicle) -> dict[str, np.ndarray]:
+    """Return zeros in place of the arrays that training supplies."""
+    return {name: np.zeros(shape) for name, shape in law.weight_shapes(vehicle).items()}

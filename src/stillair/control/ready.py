@@ -6,11 +6,9 @@ from functools import cached_property
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from stillair.base.cache import digest
 from stillair.base.errors import InputError, suggest
-from stillair.control.contract import Controller, Settings, Weights
+from stillair.control.contract import Controller, Settings, Weights, blank_weights
 from stillair.control.guard import GuardedParameters, guard_parameters
 from stillair.control.own import rehearsal
 from stillair.control.own.modules import pickle_with_code
@@ -41,6 +39,13 @@ class ReadyController:
         law = state["law"]
         vars(self).update(state, law=pickle.loads(law) if isinstance(law, bytes) else law)
 
+    @property
+    def _stand_in(self) -> "ReadyController":
+        """Itself, or a copy with blank weights while it awaits its training."""
+        if self.law.trainer and not self.weights:
+            return replace(self, weights=blank_weights(self.law, self.vehicle))
+        return self
+
     @cached_property
     def lookahead(self) -> tuple[float, ...]:
         """The times [s from now] at which it wants the reference."""
@@ -57,7 +62,7 @@ class ReadyController:
 
     def host_functions(self) -> dict[str, Any]:
         """Make the Python functions that one call of its kernels needs; most have none."""
-        return self.law.host_functions(self.parameters.inner)
+        return self.law.host_functions(self._stand_in.parameters.inner)
 
     @cached_property
     def code(self) -> object:
@@ -65,11 +70,8 @@ class ReadyController:
         law = self.law
         if law.built_in:
             return law.structure
-        if law.trainer and not self.weights:
-            blank = {name: np.zeros(size) for name, size in law.weight_shapes(self.vehicle).items()}
-            return replace(self, weights=blank).code
         rows, rotors = len(self.lookahead), len(self.vehicle.rotor)
-        return rehearsal.rehearse(law, self.parameters.inner, rows, rotors)
+        return rehearsal.rehearse(law, self._stand_in.parameters.inner, rows, rotors)
 
     @cached_property
     def structure(self) -> object:

@@ -14,6 +14,7 @@ import numpy as np
 
 from stillair.base.chunks import local_threads, split
 from stillair.control.agility import agility
+from stillair.control.contract import blank_weights
 from stillair.control.dcrl import Dcrl
 from stillair.control.guard import guard_parameters
 from stillair.control.ready import ReadyController, resolve_settings
@@ -36,15 +37,11 @@ MEAN_DECAY, SQUARE_DECAY = 0.9, 0.99  # Adam's
 Matrices = list[np.ndarray]
 
 
-def _blank_weights(vehicle: Vehicle) -> dict[str, np.ndarray]:
-    return {name: np.zeros(shape) for name, shape in Dcrl().weight_shapes(vehicle).items()}
-
-
 def make_problem(vehicle: Vehicle, rate: int) -> tuple[adjoint.Problem, tasks.LoopShape]:
     """Set up the task and `dcrl`, with zeros in place of the weights."""
     law, period = Dcrl(), tasks.training_period(vehicle, rate)
     settings = resolve_settings(law, vehicle, rate, {})
-    inner = law.prepare_at(vehicle, settings, rate, _blank_weights(vehicle), period)
+    inner = law.prepare_at(vehicle, settings, rate, blank_weights(law, vehicle), period)
     task = tasks.robust_task(vehicle, rate, period)
     shape = tasks.LoopShape.of(task, 1, len(law.lookahead(settings)))
     return adjoint.Problem(task, guard_parameters(inner, vehicle)), shape
@@ -140,7 +137,7 @@ def train(
 ) -> Outcome:
     """Train the actor for `ROUNDS` rounds. The result does not depend on `threads`."""
     problem, shape = make_problem(vehicle, rate)
-    blank = _blank_weights(vehicle)
+    blank = blank_weights(Rl(), vehicle)
     sizes = [len(matrix) - 1 for matrix in blank.values()]
     free = random_network(np.random.default_rng(seed), [*sizes, 4])
     variables = _flat(free)

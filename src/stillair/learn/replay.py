@@ -9,7 +9,7 @@ import numpy as np
 
 from stillair import kernel
 from stillair.control import networks
-from stillair.control.contract import Inputs, Outputs
+from stillair.control.contract import Inputs, Outputs, blank_weights
 from stillair.control.guard import guard_parameters
 from stillair.control.rl import LAYER_NAMES, Policy, Rl
 from stillair.model import rotation
@@ -52,7 +52,7 @@ class Collector:
 
     def __init__(self, vehicle: Vehicle, rate: int, seed: int, episodes: int) -> None:
         law = Rl("paper")
-        blank = {name: np.zeros(shape) for name, shape in law.weight_shapes(vehicle).items()}
+        blank = blank_weights(law, vehicle)
         policy: Policy = law.prepare(vehicle, {}, rate, blank)
         task = tasks.paper_task(vehicle, max(tasks.EPISODE_SECONDS / tasks.EPISODE_STEPS, 1 / rate))
         self._like = task, guard_parameters((policy, kernel.Layer(blank[LAYER_NAMES[2]])), vehicle)

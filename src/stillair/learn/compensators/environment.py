@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 
 from stillair import kernel
-from stillair.control.contract import Weights
+from stillair.control.contract import Weights, blank_weights
 from stillair.control.nmpc.actors import PlainActor
 from stillair.control.nmpc.compensated import Compensated
 from stillair.control.nmpc.leader import follower_errors
@@ -54,7 +54,7 @@ class CompensationEnvironment:
         assert isinstance(law, Compensated)
         self._law, self._rate = law, draft.rate
         self.actor = law.actor(len(vehicle.rotor))
-        self.blank = {name: np.zeros(size) for name, size in law.weight_shapes(vehicle).items()}
+        self.blank = blank_weights(law, vehicle)
         controller = replace(draft, weights=self.blank)
         task = task_of.compensation_task(vehicle, draft.rate, draft.lookahead, law.recipe)
         self._problem = task, controller.parameters
