@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 import stillair
 from stillair import kernel as k
 from stillair.sim.loop import ClosedLoop
-from stillair.sim.scenario import load_scenario
+from stillair.sim.scenario_file import load_scenario
 from stillair.sim.setup import FlightSetup, physics_rate
 
 PARTS = {

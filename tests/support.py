@@ -12,7 +12,7 @@ import stillair
 from stillair import kernel as k
 from stillair.model.vehicle_file import parse_vehicle
 from stillair.sim.rollout import Rollout
-from stillair.sim.scenario import load_scenario
+from stillair.sim.scenario_file import load_scenario
 from stillair.sim.setup import FlightSetup
 from stillair.sim.stepped import SteppedWorlds
 

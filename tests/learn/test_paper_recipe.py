@@ -7,7 +7,7 @@ import scipy.stats
 
 import stillair
 from stillair.learn import trace_policy_gradient as paper
-from stillair.learn.arrays import random_layer
+from stillair.learn.first_weights import random_layer
 from stillair.learn.replay import Collector, Replay, reward
 from stillair.model.dynamics import State
 

@@ -8,7 +8,7 @@ import stillair
 from stillair import kernel as k
 from stillair.control import networks
 from stillair.learn import adjoint, backprop, training
-from stillair.learn.arrays import random_network
+from stillair.learn.first_weights import random_network
 from stillair.learn.in_jax import IN_JAX
 from stillair.sim import tasks
 

@@ -8,11 +8,11 @@ from support import HOVER_ACCEL, HOVER_STATE, make_vehicle, ring
 import stillair
 from stillair.control.nmpc.compensated import NmpcMalstm, NmpcTd3
 from stillair.control.ready import ReadyController, resolve_settings
-from stillair.learn.arrays import random_layer
 from stillair.learn.compensators import trainer
 from stillair.learn.compensators.environment import CompensationEnvironment, Exploration
 from stillair.learn.compensators.off_policy import OffPolicy
 from stillair.learn.compensators.recipes import Recipe, find_recipe
+from stillair.learn.first_weights import random_layer
 from stillair.sim.compensation_task import logarithmic_reward
 
 PAPER_QUAD = stillair.load_vehicle("quad-1kg")

@@ -5,7 +5,7 @@ from support import make_vehicle, open_loop, rollout
 
 import stillair
 from stillair.sim.pilot import Pilot
-from stillair.sim.scenario import load_scenario
+from stillair.sim.scenario_file import load_scenario
 from stillair.sim.stepped import SteppedWorlds
 
 BOTH = pytest.mark.parametrize("sensors", ["mocap", "gps"])

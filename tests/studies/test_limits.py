@@ -14,9 +14,9 @@ from stillair.kernel import pack
 from stillair.model.uncertainty import draw_vehicle
 from stillair.sim.scenario import Scenario
 from stillair.sim.setup import FlightSetup
-from stillair.studies.limits_rule import Rule, default_max_error, default_runs, fewest_runs
-from stillair.studies.limits_runs import DrawnRuns, draw_runs
-from stillair.studies.limits_sweep import DELAY_STEP, Sweeper
+from stillair.studies.limits.rule import Rule, default_max_error, default_runs, fewest_runs
+from stillair.studies.limits.runs import DrawnRuns, draw_runs
+from stillair.studies.limits.sweep import DELAY_STEP, Sweeper
 
 G = 9.81
 EXACT = {"sensors": "ideal", "turbulence": 0, "uncertainty": 0, "wind_from": 270}

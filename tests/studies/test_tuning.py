@@ -9,9 +9,9 @@ from stillair.api.request import Request
 from stillair.control.contract import Setting
 from stillair.control.registry import CONTROLLERS
 from stillair.control.se3 import Se3
-from stillair.studies.tuning_score import objection, score
-from stillair.studies.tuning_space import SearchSpace, why_not_tunable
-from stillair.studies.tuning_trials import Flights, Performance
+from stillair.studies.tuning.score import objection, score
+from stillair.studies.tuning.space import SearchSpace, why_not_tunable
+from stillair.studies.tuning.trials import Flights, Performance
 
 WINDY = {"wind": 6, "turbulence": 0.2, "duration": 8, "settle": 3}
 

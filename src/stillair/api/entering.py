@@ -13,7 +13,8 @@ from stillair.control.ready import ReadyController
 from stillair.learn.training import train_ahead
 from stillair.model.vehicle import Vehicle
 from stillair.model.vehicle_file import load_vehicle
-from stillair.sim.scenario import Scenario, load_scenario
+from stillair.sim.scenario import Scenario
+from stillair.sim.scenario_file import load_scenario
 from stillair.sim.setup import check_length, physics_rate
 from stillair.studies.entrant import Entrant
 

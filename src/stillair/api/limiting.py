@@ -13,8 +13,8 @@ from stillair.base.schema import STRICT, entry, parse, read_toml
 from stillair.control.contract import Settings
 from stillair.model.vehicle import Vehicle
 from stillair.sim.scenario import Scenario
-from stillair.studies.limits import Limits, Plan, run_limits
-from stillair.studies.limits_rule import CONFIDENCE, default_max_error, default_runs, fewest_runs
+from stillair.studies.limits.rule import CONFIDENCE, default_max_error, default_runs, fewest_runs
+from stillair.studies.limits.study import Limits, Plan, run_limits
 
 SENSORS = "gps"
 TURBULENCE = 0.2

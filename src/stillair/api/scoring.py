@@ -19,8 +19,8 @@ from stillair.studies.entrant import Entrant
 from stillair.studies.scoreboard.board import Scoreboard, run_suite
 from stillair.studies.scoreboard.suite import MAX_BUDGET, MAX_RUNS, Course, Suite, load_suite
 from stillair.studies.scoreboard.tuned import cached_tuning
-from stillair.studies.tuning import POPULATION
-from stillair.studies.tuning_space import why_not_tunable
+from stillair.studies.tuning.search import POPULATION
+from stillair.studies.tuning.space import why_not_tunable
 
 # HPIPM solves the problem of `nmpc`, a hundred times slower.
 EVERY_CONTROLLER = [name for name in CONTROLLERS if name != "nmpc-hpipm"]

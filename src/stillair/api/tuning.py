@@ -12,8 +12,8 @@ from stillair.base.schema import STRICT, entry, parse
 from stillair.control.contract import Settings
 from stillair.control.controller_file import save_controller
 from stillair.sim.setup import check_length, physics_rate
-from stillair.studies.tuning import POPULATION, Tuning, run_tuning
-from stillair.studies.tuning_space import check_tunable
+from stillair.studies.tuning.search import POPULATION, Tuning, run_tuning
+from stillair.studies.tuning.space import check_tunable
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from stillair.cli.options import Controllers, run_command, with_shared_options
 from stillair.cli.output import print_tables
 
 if TYPE_CHECKING:
-    from stillair.studies.limits import Limits
+    from stillair.studies.limits.study import Limits
 
 
 def _show(result: "Limits") -> None:

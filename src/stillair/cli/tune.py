@@ -9,7 +9,7 @@ from stillair.cli.options import run_command, with_shared_options
 from stillair.cli.output import print_tables
 
 if TYPE_CHECKING:
-    from stillair.studies.tuning import Tuning
+    from stillair.studies.tuning.search import Tuning
 
 
 def _show(tuning: "Tuning") -> None:

@@ -21,8 +21,8 @@ from stillair.control.ready import ReadyController, resolve_settings
 from stillair.control.rl import LAYER_NAMES, Rl, thrust_span
 from stillair.kernel import Call, build, shapes
 from stillair.learn import adjoint
-from stillair.learn.arrays import random_network
 from stillair.learn.check import build_check
+from stillair.learn.first_weights import random_network
 from stillair.learn.outcome import Outcome
 from stillair.model.vehicle import Vehicle
 from stillair.sim import tasks

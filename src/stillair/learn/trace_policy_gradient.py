@@ -12,7 +12,7 @@ import optax
 
 from stillair.control import networks
 from stillair.control.rl import LAYER_NAMES, Rl
-from stillair.learn.arrays import random_layer, random_network
+from stillair.learn.first_weights import random_layer, random_network
 from stillair.learn.in_jax import IN_JAX
 from stillair.learn.outcome import Outcome
 from stillair.learn.replay import Collector, Replay

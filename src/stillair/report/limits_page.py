@@ -12,8 +12,8 @@ from stillair.report.figures import MIN_ERROR
 from stillair.report.limits_tables import AXES, limits_headline, limits_tables
 from stillair.report.page import write_page
 from stillair.report.plots import COLOURS, INK, Figure, draw_line, label_axes
-from stillair.studies.limits import Limits
-from stillair.studies.limits_sweep import RUNS_PAST_LIMIT, Level
+from stillair.studies.limits.study import Limits
+from stillair.studies.limits.sweep import RUNS_PAST_LIMIT, Level
 
 Measure = Callable[[Level], float | None]
 

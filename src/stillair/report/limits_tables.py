@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from stillair.report.tables import MISSING, UNITS, Table, headline, plain_text
-from stillair.studies.limits import ControllerLimits, Limits, Plan
-from stillair.studies.limits_rule import CONFIDENCE
-from stillair.studies.limits_sweep import Sweep
+from stillair.studies.limits.rule import CONFIDENCE
+from stillair.studies.limits.study import ControllerLimits, Limits, Plan
+from stillair.studies.limits.sweep import Sweep
 
 
 @dataclass(frozen=True)

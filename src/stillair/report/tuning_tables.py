@@ -3,8 +3,8 @@
 from typing import Any
 
 from stillair.report.tables import MISSING, Table, in_cm, plain_text
-from stillair.studies.tuning import Tuning
-from stillair.studies.tuning_trials import DELAYS
+from stillair.studies.tuning.search import Tuning
+from stillair.studies.tuning.trials import DELAYS
 
 
 def _figures(result: dict[str, Any]) -> dict[str, str]:

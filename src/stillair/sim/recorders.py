@@ -10,13 +10,15 @@ from stillair.sim.loop import Sample
 from stillair.sim.world import add_compensated
 
 UNFINITE = 1e30  # A sum of squares that is not below this has a NaN or an infinity in it.
+# Of hover thrust: a larger `thrust_change_n` in still air is an oscillation, even if it is too fast
+# to show in the position.
+SETTLED_CHATTER = 1e-3
 
 
 @dataclass(frozen=True)
 class _Running:
-    sums: (
-        ca.SX
-    )  # squared error in x, y, z; error; change of thrust; power; then five of an estimate
+    # Squared error in x, y, z; error; change of thrust; power; then five of an estimate.
+    sums: ca.SX
     excess: ca.SX
     max_error: ca.SX
     survived: ca.SX  # steps before the crash

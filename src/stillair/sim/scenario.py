@@ -1,29 +1,19 @@
 """A scenario: the one list of settings behind options, keyword arguments and scenario files."""
 
 import dataclasses
-import os
-import re
-from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from stillair.base.errors import InputError, suggest
-from stillair.base.files import FileName, as_path, name_or_file
-from stillair.base.schema import STRICT, entry, parse, read_toml
+from stillair.base.schema import STRICT, entry
 
 if TYPE_CHECKING:
     from stillair.model.imported.wind_file import RecordedWind
-    from stillair.model.vehicle import Vehicle
     from stillair.sim.planned_path import PlannedPath
 
 MIN_DURATION, MAX_DURATION = 0.05, 7200  # s
 MAX_SEED = 2**32 - 1
 MAX_FORCE = 1e5  # N
-MAX_JUMP = 1e4  # m
 SENSORS = ("ideal", "mocap", "gps")
-# Their numbers may come as one text, with commas.
-LISTS = ("force", "start", "com_offset", "gps_gap", "gps_jump")
 
 
 @dataclass(frozen=True)
@@ -173,11 +163,12 @@ class Scenario:
 
     def to_dict(self) -> dict[str, Any]:
         """Return every setting, under its key in a scenario file."""
-        return _settings(self) | {"noise": self.noise_level}
+        own = {field.name: getattr(self, field.name) for field in dataclasses.fields(Scenario)}
+        return dataclasses.asdict(Scenario(**own)) | {"noise": self.noise_level}
 
 
 @dataclass(frozen=True)
-class _ScenarioWithFiles(Scenario):
+class ScenarioWithFiles(Scenario):
     """The files are read once, and go along with every `replace` of the scenario."""
 
     read: Files = dataclasses.field(default=Files(), compare=False, repr=False)
@@ -185,217 +176,3 @@ class _ScenarioWithFiles(Scenario):
     @property
     def files(self) -> Files:
         return self.read
-
-
-def _settings(scenario: Scenario) -> dict[str, Any]:
-    own = {field.name: getattr(scenario, field.name) for field in dataclasses.fields(Scenario)}
-    return dataclasses.asdict(Scenario(**own))
-
-
-def _chosen(scenario: Scenario) -> dict[str, Any]:
-    """Return the settings that are no defaults, so that another file can imply its own."""
-    settings, implied = _settings(scenario), scenario.files.implied
-    if scenario.files.names:
-        return {key: value for key, value in settings.items() if key not in implied}
-    return {key: value for key, value in settings.items() if value != getattr(Scenario, key)}
-
-
-def load_scenario(
-    base: FileName | Scenario | Mapping[str, Any] | None,
-    options: Mapping[str, Any],
-    find_vehicle: "Callable[[str | None], Vehicle] | None" = None,
-) -> Scenario:
-    """Combine a scenario or its file with options, which override it unless they are None.
-
-    A file's path is timed for the vehicle that `find_vehicle` makes of the scenario's.
-    """
-    given = _as_typed({key: value for key, value in options.items() if value is not None})
-    if "wind" in given:
-        given.setdefault("wind_file", None)
-    if base is None or isinstance(base, Scenario | Mapping):
-        stored: dict[str, Any] = {}
-        values = _chosen(base) if isinstance(base, Scenario) else base or {}
-        given = _as_typed(values) | given
-    else:
-        stored = _read(as_path(base, "--scenario"))
-    scenario = _read_files(parse(Scenario, stored | given), {*stored, *given}, find_vehicle)
-    if problem := _problem(scenario):
-        key, cause = problem
-        key = "settle" if key == "duration" and key not in stored | given else key
-        place = f"{base}: {key}" if key in stored.keys() - given else f"--{key.replace('_', '-')}"
-        raise InputError(f"{place}: {cause}")
-    return scenario
-
-
-def _read_files(
-    s: Scenario, chosen: set[str], find_vehicle: "Callable[[str | None], Vehicle] | None"
-) -> Scenario:
-    """Read the path and wind files, and let them set what the user has not `chosen`."""
-    # Late, because `--help` lists the fields above, and a plain flight needs no SciPy or polars.
-    from stillair.model.paths import PATHS
-
-    path, wind = None, None
-    implied: dict[str, Any] = {}
-    if isinstance(named := name_or_file(s.path, PATHS, "--path"), str):
-        s = dataclasses.replace(s, path=named)
-    else:
-        from stillair.model.vehicle_file import DEFAULT_VEHICLE, load_vehicle
-        from stillair.sim.planned_path import plan_path
-
-        vehicle = (find_vehicle or (lambda name: load_vehicle(name or DEFAULT_VEHICLE)))(s.vehicle)
-        path = plan_path(named, vehicle, s.speed if "speed" in chosen else None, s.time_scale)
-        implied = {
-            "speed": path.speed or s.speed,
-            "duration": max(path.duration_s, MIN_DURATION),
-            "settle": s.settle if "duration" in chosen or path.duration_s > s.settle else 0.0,
-            "yaw": "path" if path.source.has_yaw and not s.yaw_rate else s.yaw,
-        }
-    if s.wind_file is not None:
-        from stillair.model.imported.wind_file import read_wind
-
-        wind = read_wind(as_path(s.wind_file, "--wind"))
-        implied["wind_from"] = wind.from_degrees
-    if not (path or wind):
-        return s
-    implied = {key: value for key, value in implied.items() if key not in chosen}
-    return _ScenarioWithFiles(**vars(s) | implied, read=Files(path, wind, tuple(implied)))
-
-
-def beside(path: Path, keys: Mapping[str, Any]) -> dict[str, Any]:
-    """Find the files that a scenario's `keys` name from the folder of the file that holds them."""
-    values = _as_typed(keys)
-    for key in values.keys() & {"vehicle", "path", "wind_file"}:
-        named = as_path(values[key], f"{path}: {key}")
-        if named.suffix or named.name != values[key] or key == "wind_file":
-            values[key] = str(path.parent / named)
-    return values
-
-
-def _read(path: Path) -> dict[str, Any]:
-    values = read_toml(path)
-    if (version := values.pop("format", 1)) not in (1, "1"):
-        raise InputError(f"{path}: has format {version!r}; it needs a newer stillair")
-    values = _as_typed(values)
-    parse(Scenario, values, path)
-    values = beside(path, values)
-    if "path" in values:
-        from stillair.model.paths import PATHS
-
-        name_or_file(values["path"], PATHS, f"{path}: path")
-    return values
-
-
-def _names_a_file(wind: object) -> bool:
-    """Tell a wind file from a speed, even from a mistyped one such as "3,6"."""
-    if not isinstance(wind, str):
-        return isinstance(wind, os.PathLike)
-    if re.fullmatch(r"[-+.\deE\s]*", wind):
-        return False
-    return bool(re.search(r"\.[a-zA-Z]\w*$", wind)) or os.path.isfile(wind)  # noqa: PTH113
-
-
-def _as_typed(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Accept values as people type them: names in any case, and lists with commas."""
-    tidy = dict(values)
-    for key, value in values.items():
-        if key in LISTS and isinstance(value, str):
-            tidy[key] = value.split(",")
-        elif key == "wind" and _names_a_file(value):
-            if values.get("wind_file"):
-                raise InputError("--wind: must be a speed when --wind-file is given too")
-            tidy |= {"wind": 0.0, "wind_file": os.fspath(value)}
-        elif key in ("path", "wind_file") and isinstance(value, os.PathLike):
-            tidy[key] = os.fspath(value)
-        elif key in ("reference", "sensors", "yaw") and isinstance(value, str):
-            tidy[key] = value.strip().lower()
-        elif key == "timed_force" and isinstance(value, str | list | tuple):
-            tidy[key] = [
-                _timed_force(item) for item in ([value] if isinstance(value, str) else value)
-            ]
-    return tidy
-
-
-def _timed_force(item: Any) -> Any:
-    numbers = item.split(",") if isinstance(item, str) else item
-    if not isinstance(numbers, list | tuple) or len(numbers) != 5:
-        return item
-    return {"force": numbers[:3], "start": numbers[3], "end": numbers[4]}
-
-
-def _sensor_checks(s: Scenario) -> Iterator[tuple[bool, str, str]]:
-    unused = s.vibration not in (0, 1) and not s.has_estimator
-    yield unused, "vibration", "does not reach ideal sensors; give --sensors mocap or gps"
-    for key, fault in (("gps_gap", s.gps_gap), ("gps_jump", s.gps_jump)):
-        if fault is not None:
-            *offset, start, end = fault
-            yield s.sensors != "gps", key, "needs --sensors gps"
-            yield not 0 <= start < end, key, "must start at 0 s or later, and end after it starts"
-            yield start >= s.duration, key, "starts after the flight"
-            yield any(abs(x) > MAX_JUMP for x in offset), key, f"is above {MAX_JUMP:g} m"
-
-
-def _file_checks(s: Scenario) -> Iterator[tuple[bool, str, str]]:
-    path, wind = s.files.path, s.files.wind
-    yield s.time_scale != 1 and not path, "time_scale", "needs a path from a file; use --speed"
-    yield s.yaw == "path" and not (path and path.source.has_yaw), "yaw", "the path has none"
-    yield (
-        s.duration > MAX_DURATION,
-        "path",
-        f"takes {s.duration:.0f} s, over the limit of {MAX_DURATION} s; give --duration or --speed",
-    )
-    yield s.wind_start > 0 and not wind, "wind_start", "needs a file in --wind"
-    if wind:
-        length = wind.duration_s
-        yield s.wind_start >= length, "wind_start", f"is past the recording's {length:.6g} s"
-
-
-def _problem(s: Scenario) -> tuple[str, str] | None:
-    checks = [
-        *_file_checks(s),
-        (
-            s.sensors not in SENSORS,
-            "sensors",
-            f"unknown '{s.sensors}'; {suggest(s.sensors, SENSORS)}",
-        ),
-        (
-            s.settle >= s.duration,
-            "duration",
-            f"{s.duration:g} s leaves nothing to score after the first {s.settle:g} s; "
-            "lengthen it or lower --settle",
-        ),
-        (
-            isinstance(s.yaw, str) and s.yaw_rate != 0,
-            "yaw_rate",
-            f"needs a fixed yaw, not '{s.yaw}'",
-        ),
-        (
-            s.turbulence > 0 and s.wind == 0 and not s.files.wind,
-            "turbulence",
-            "is a fraction of the mean wind, which is zero; give --wind too",
-        ),
-        (s.gust_duration > s.gust_interval, "gust_duration", "is longer than --gust-interval"),
-        (
-            s.gust > 0 and s.duration <= s.gust_interval - s.gust_duration,
-            "gust",
-            "the flight ends before the first gust; lengthen it or shorten --gust-interval",
-        ),
-        (
-            any(t.start >= s.duration for t in s.timed_force),
-            "timed_force",
-            "starts after the flight",
-        ),
-        (max(map(abs, s.com_offset)) > 0.5, "com_offset", "is above 0.5; 4% of the arm is 0.04"),
-        (max(map(abs, s.force)) > MAX_FORCE, "force", f"is above the limit of {MAX_FORCE:g} N"),
-        (
-            any(t.end <= t.start or max(map(abs, t.force)) > MAX_FORCE for t in s.timed_force),
-            "timed_force",
-            f"must end after it starts, and stay within {MAX_FORCE:g} N",
-        ),
-        (
-            sum(x * x for x in s.start) >= s.crash_distance**2,
-            "start",
-            f"is past the crash distance of {s.crash_distance:g} m; raise --crash-distance",
-        ),
-        *_sensor_checks(s),
-    ]
-    return next(((key, cause) for failed, key, cause in checks if failed), None)

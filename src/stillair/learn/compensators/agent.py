@@ -10,9 +10,9 @@ import numpy as np
 import optax
 
 from stillair.control.nmpc.actors import Layers, PlainActor
-from stillair.learn.arrays import random_layer
 from stillair.learn.compensators.environment import Exploration
 from stillair.learn.compensators.recipes import Recipe
+from stillair.learn.first_weights import random_layer
 from stillair.learn.in_jax import IN_JAX
 
 State = dict[str, Any]

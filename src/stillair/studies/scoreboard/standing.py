@@ -9,7 +9,7 @@ import numpy as np
 
 from stillair.studies.comparison import Comparison
 from stillair.studies.intervals import Interval, mean_and_interval
-from stillair.studies.tuning_score import RESOLUTION
+from stillair.studies.tuning.score import RESOLUTION
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from stillair.base.progress import note
 from stillair.control.ready import ReadyController
 from stillair.kernel.build import _package_digest
 from stillair.sim.scenario import Scenario
-from stillair.studies.tuning import run_tuning
+from stillair.studies.tuning.search import run_tuning
 
 
 def cached_tuning(

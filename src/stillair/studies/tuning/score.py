@@ -5,7 +5,7 @@ A score is in natural logarithms of error: 0.1 less is worth about 10% less erro
 
 import numpy as np
 
-from stillair.studies.tuning_trials import Flights, Performance
+from stillair.studies.tuning.trials import Flights, Performance
 
 RESOLUTION = 1e-4  # m; smaller errors count as this
 CHATTER_SCALE = 0.05  # of hover thrust in a step: here, 1% more chatter costs as 1% more error

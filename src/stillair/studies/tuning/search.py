@@ -13,9 +13,9 @@ from stillair.control.ready import ReadyController
 from stillair.model.vehicle import Vehicle
 from stillair.sim.scenario import Scenario
 from stillair.studies.intervals import mean_and_interval
-from stillair.studies.tuning_score import objection, score, search_score
-from stillair.studies.tuning_space import SearchSpace
-from stillair.studies.tuning_trials import UPSETS, Draw, Flights, Performance, Trials
+from stillair.studies.tuning.score import objection, score, search_score
+from stillair.studies.tuning.space import SearchSpace
+from stillair.studies.tuning.trials import UPSETS, Draw, Flights, Performance, Trials
 
 POPULATION = 16
 FIRST_STEP = 0.2  # the first generation's standard deviation, in the logarithm of each setting

@@ -9,10 +9,10 @@ import numpy as np
 
 from stillair.base.chunks import Workers
 from stillair.model.vehicle import Vehicle
+from stillair.sim.recorders import SETTLED_CHATTER
 from stillair.sim.rollout import Batch, Columns, fly_batches
 from stillair.sim.scenario import Scenario
-from stillair.studies.limits_rule import Rule
-from stillair.studies.tuning_trials import SETTLED_CHATTER
+from stillair.studies.limits.rule import Rule
 
 DELAY_STEP, MAX_DELAY = 0.005, 0.1  # s
 PAYLOAD_STEPS = 12  # about this many, up to the weight that full thrust can only just hold

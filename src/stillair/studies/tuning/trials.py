@@ -9,6 +9,7 @@ import numpy as np
 from stillair.control.ready import ReadyController
 from stillair.kernel import pack
 from stillair.model.vehicle import Vehicle
+from stillair.sim.recorders import SETTLED_CHATTER
 from stillair.sim.rollout import Columns, Rollout
 from stillair.sim.scenario import Scenario
 
@@ -23,7 +24,6 @@ UPSETS: tuple[dict[str, Any], ...] = (
 DELAYS = 0.005 * np.arange(1, 11)  # s beyond the scenario's, each flown from a small offset
 NEEDED_DELAYS = 6  # The first of them, up to 30 ms, must settle.
 SETTLED_ERROR = 0.01  # m
-SETTLED_CHATTER = 1e-3  # of hover thrust; a fast oscillation barely shows in the position
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from stillair.sim.rollout import Batch
 from stillair.sim.scenario import Scenario
 from stillair.sim.setup import physics_rate
 from stillair.studies.entrant import Entrant
-from stillair.studies.limits_rule import CONFIDENCE, Rule, default_max_error
-from stillair.studies.limits_runs import DrawnRuns, draw_runs, still_air
-from stillair.studies.limits_sweep import MAX_DELAY, Axis, Sweep, Sweeper, make_axes
+from stillair.studies.limits.rule import CONFIDENCE, Rule, default_max_error
+from stillair.studies.limits.runs import DrawnRuns, draw_runs, still_air
+from stillair.studies.limits.sweep import MAX_DELAY, Axis, Sweep, Sweeper, make_axes
 
 DISCLAIMER = (
     "This is a simulation and no clearance to fly. It has no ground, obstacles, battery sag or "
