@@ -5,6 +5,7 @@ from support import make_vehicle, run_command, strict_json
 
 import stillair
 from stillair import InputError
+from stillair.sim.scenario_file import load_scenario
 
 ROUTE = "x,y,z,yaw_deg\n0,0,2,0\n6,0,2,90\n6,4,3,90"
 WIND = "t,wind_x,wind_y,wind_z\n0,2,0,0\n10,4,0,1"
@@ -72,6 +73,16 @@ def test_a_scenario_names_files_beside_it_and_options_override_them(write):
     other = stillair.fly("se3", scenario=flight.scenario, path="hover", wind=1)
     assert other.scenario.duration == 20
     assert other.vector("wind_")[-1] == pytest.approx([1, 0, 0])
+
+
+@pytest.mark.parametrize("own", [{}, {"duration": 20, "wind_from": 270}])
+@pytest.mark.parametrize(("first", "second"), [("path", "wind"), ("wind", "path")])
+def test_a_file_added_to_a_loaded_scenario_sets_what_it_would_have_set(write, first, second, own):
+    files = {"path": write(ROUTE, "route.csv"), "wind": write("t,u,v\n0,0,2\n9,0,3", "mast.csv")}
+    earlier = load_scenario(None, {first: files[first], **own})
+    added = load_scenario(earlier, {second: files[second]})
+    assert added == load_scenario(None, files | own)
+    assert (added.duration == 20) == (added.wind_from == 270) == bool(own)
 
 
 @pytest.mark.parametrize("command", [stillair.fly, stillair.compare, stillair.tune])

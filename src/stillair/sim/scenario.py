@@ -1,6 +1,7 @@
 """A scenario: the one list of settings behind options, keyword arguments and scenario files."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -32,7 +33,8 @@ class Files:
 
     path: "PlannedPath | None" = None
     wind: "RecordedWind | None" = None
-    implied: tuple[str, ...] = ()  # the settings that came from them, not from the user
+    implied: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # settings that they gave
+    chosen: frozenset[str] = frozenset()  # the user's settings, even any that equal a default
 
     @property
     def names(self) -> list[str]:
@@ -171,8 +173,9 @@ class Scenario:
 class ScenarioWithFiles(Scenario):
     """The files are read once, and go along with every `replace` of the scenario."""
 
-    read: Files = dataclasses.field(default=Files(), compare=False, repr=False)
+    read: Files = dataclasses.field(default_factory=Files, compare=False, repr=False)
 
     @property
     def files(self) -> Files:
+        """What was read."""
         return self.read

@@ -21,11 +21,13 @@ LISTS = ("force", "start", "com_offset", "gps_gap", "gps_jump")
 
 
 def _chosen(scenario: Scenario) -> dict[str, Any]:
-    """Return the settings that are no defaults, so that another file can imply its own."""
-    settings, implied = scenario.to_dict() | {"noise": scenario.noise}, scenario.files.implied
-    if scenario.files.names:
-        return {key: value for key, value in settings.items() if key not in implied}
-    return {key: value for key, value in settings.items() if value != getattr(Scenario, key)}
+    """Return the settings that the user made, so that another file can imply the rest."""
+    files, settings = scenario.files, scenario.to_dict() | {"noise": scenario.noise}
+    return {
+        key: value
+        for key, value in settings.items()
+        if key in files.chosen or value != files.implied.get(key, getattr(Scenario, key))
+    }
 
 
 def load_scenario(
@@ -83,7 +85,9 @@ def _read_files(
     if not (path or wind):
         return s
     implied = {key: value for key, value in implied.items() if key not in chosen}
-    return ScenarioWithFiles(**vars(s) | implied, read=Files(path, wind, tuple(implied)))
+    return ScenarioWithFiles(
+        **vars(s) | implied, read=Files(path, wind, implied, frozenset(chosen))
+    )
 
 
 def beside(path: Path, keys: Mapping[str, Any]) -> dict[str, Any]:
