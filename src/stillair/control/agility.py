@@ -38,7 +38,7 @@ def agility(vehicle: Vehicle, rate: int) -> Agility:
     # The tilt loop's stiffness is about 0.25 / response^2. Let 0.3 rad of error use all torque.
     torque_response = math.sqrt(0.075 / angular[:2].min())
     response = max(latency, torque_response)
-    full = vehicle.weight * vehicle.max_thrust / vehicle.hover_thrust.max()
+    full = vehicle.max_level_thrust
     max_lift = full - min(THRUST_RESERVE * full, (full - vehicle.weight) / 2)
     tilt = min(math.acos(vehicle.weight / max_lift), MAX_TILT)
     yaw_response = max(2 * response, math.sqrt(0.1 / angular[2]))

@@ -50,20 +50,20 @@ def prepare_observer(
     vehicle: Vehicle, period: float, force_bandwidth: float, torque_bandwidth: float
 ) -> Observer:
     """Set up an observer. Bandwidths are in rad/s; their exact poles are stable at any rate."""
-    hover = vehicle.mixer @ vehicle.hover_thrust
+    airframe = Airframe.of(vehicle)
     return Observer(
-        Airframe.of(vehicle),
+        airframe,
         period,
         -math.expm1(-force_bandwidth * period),
         -math.expm1(-torque_bandwidth * period),
         largest_imbalance(vehicle),
-        motors.start_history(hover, motors.history_length(vehicle.delay, period)),
+        motors.start_history(airframe.hover_wrench, motors.history_length(vehicle.delay, period)),
     )
 
 
 def start_observer(observer: Observer, inputs: Inputs) -> Disturbance:
     """Assume no disturbance, and rotors at hover."""
-    hover = observer.airframe.mixer @ observer.airframe.hover_thrust
+    hover = observer.airframe.hover_wrench
     zero = ca.SX.zeros(3)
     return Disturbance(
         zero, zero, hover[0], hover, observer.hover_history, inputs.state.rates, ca.SX(1 / 3)

@@ -8,25 +8,13 @@ import numpy as np
 
 from stillair.base.errors import JobError
 from stillair.control.ready import ReadyController
+from stillair.model.uncertainty import GUESSED, extremes
 from stillair.model.vehicle import Vehicle
 from stillair.sim.rollout import Rollout
 from stillair.sim.scenario import Scenario
 
 RUNS = 16  # for each case
 SAG = 0.2  # of the thrust, lost to a tired battery
-DEVIATIONS = 2  # of a stated uncertainty
-GUESSED = ("assumed", "estimated", "default")
-# Where no uncertainty is stated, a guess may be wrong by this factor either way.
-FACTORS = {
-    "mass": 1.1,
-    "inertia": 1.5,
-    "max_thrust": 1.15,
-    "torque_ratio": 1.5,
-    "motor_lag": 1.5,
-    "rotor_drag": 2.0,
-    "body_drag": 2.0,
-}
-EXTRA_DELAY = 0.008  # s, where the delay is a guess
 FLIGHT = Scenario(
     wind=2.0,
     turbulence=0.2,
@@ -59,16 +47,6 @@ class GuessCheck:
     max_error_m: float
 
 
-def _extremes(vehicle: Vehicle, key: str) -> list[np.ndarray]:
-    value = np.array(getattr(vehicle, key))
-    if key in vehicle.uncertainty:
-        spread = DEVIATIONS * np.array(vehicle.uncertainty[key])
-        return [np.maximum(value - spread, value / 10), value + spread]
-    if key == "delay":
-        return [value + EXTRA_DELAY]
-    return [value / FACTORS[key], value * FACTORS[key]] if key in FACTORS and value.any() else []
-
-
 def guesses_of(vehicle: Vehicle) -> list[Guess]:
     """List them, each with the ends of its range."""
     return [
@@ -76,7 +54,7 @@ def guesses_of(vehicle: Vehicle) -> list[Guess]:
             key,
             source,
             vehicle.to_dict()[key],
-            [] if key == "rotor" else [end.tolist() for end in _extremes(vehicle, key)],
+            [] if key == "rotor" else [end.tolist() for end in extremes(vehicle, key)],
         )
         for key, source in vehicle.source.items()
         if source in GUESSED or key in vehicle.uncertainty

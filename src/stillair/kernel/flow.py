@@ -19,7 +19,7 @@ def select(condition: ca.SX, if_true: Tree, if_false: Tree) -> Tree:
     return tree_map(lambda a, b: ca.if_else(condition, ca.SX(a), ca.SX(b)), if_true, if_false)
 
 
-def _differentiable_trace() -> Trace:
+def _trace_outside_pull_back() -> Trace:
     trace = current_trace()
     if trace.tape is not None:
         raise TypeError("`pull_back` cannot differentiate through a loop or a call")
@@ -30,7 +30,7 @@ def scan(body: Callable[[Tree, Any], Tree], carry: Tree, count: Index | int) -> 
     """Repeat `carry = body(carry, i)` for i from 0 to `count` - 1. The body is traced once."""
     if isinstance(count, int) and count <= 1:
         return body(carry, 0) if count == 1 else carry
-    trace = _differentiable_trace()
+    trace = _trace_outside_pull_back()
     variables = [trace.fresh_name("c") for _ in range(size_of(carry))]
     for variable, value in zip(variables, ca.vertsplit(flatten(carry)), strict=False):
         trace.write(f"real {variable} = $0;", value)
@@ -49,7 +49,7 @@ def for_each(body: Callable[[Index], object], count: int) -> None:
 
     A scalar kernel may then take several turns at once, in the vector unit that it leaves idle.
     """
-    trace = _differentiable_trace()
+    trace = _trace_outside_pull_back()
     i = trace.fresh_name("i")
     with trace.nested(f"INDEPENDENT for (int {i} = 0; {i} < {count}; {i}++)"):
         body(Index(i))
@@ -87,7 +87,7 @@ def call_host(name: str, *buffers: Buffer) -> None:
     """Call the Python function that the caller sets as `name`, with these buffers as arrays."""
     arguments = ", ".join(f"b_{buffer.name}" for buffer in buffers)
     signature = ", ".join("const void *" if b.layout.read_only else "void *" for b in buffers)
-    trace = _differentiable_trace()
+    trace = _trace_outside_pull_back()
     trace.host_functions[name] = [buffer.name for buffer in buffers]
     trace.write(f"((void (*)({signature})){integer(name)})({arguments});")
 
@@ -109,7 +109,7 @@ def repeat_while(
 
     A lane that has finished keeps its carry and its buffers while the others go on.
     """
-    trace = _differentiable_trace()
+    trace = _trace_outside_pull_back()
 
     def attempt(carry: Tree, _: Index) -> Tree:
         with _only_lanes(trace, condition(carry)) as active:
@@ -132,7 +132,7 @@ def call(leaf: Callable[..., Tree], *arguments: Any) -> Tree:
 
     The leaf gets all that it needs as arguments: no buffers, layers or outer symbols.
     """
-    trace = _differentiable_trace()
+    trace = _trace_outside_pull_back()
     key = (leaf, repr(shapes(arguments)))
     if key not in trace.functions:
         results = []

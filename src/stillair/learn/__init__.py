@@ -1,1 +1,1 @@
-"""Trainers. Only a training imports JAX."""
+"""Trainers. JAX is imported only by a training that needs it."""

@@ -33,7 +33,7 @@ def _train_policy(job: ReadyController, threads: int | None) -> tuple[Outcome, d
 def run_training(job: ReadyController, threads: int | None, checkpoint: Path) -> ReadyController:
     """Give a controller its weights, from its seed. One that fails its check raises `JobError`.
 
-    The trainers are imported late, because they bring in JAX.
+    The trainers are imported late, because most of them bring in JAX.
     """
     started = time.perf_counter()
     about = f"{job.law.recipe} recipe, {job.rate} Hz, seed {job.seed}"

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from stillair.logs import frames
-from stillair.logs.fitting import Check, Fit, Unknown, Values, fit
+from stillair.logs.fitting import MAX_RELATIVE_STD, Check, Fit, Unknown, Values, fit
 from stillair.logs.flight_log import FlightLog
 from stillair.logs.replay import predict
 from stillair.logs.samples import Samples, clear_spans
@@ -17,7 +17,6 @@ SMOOTHING = 0.1  # s
 FEWEST_SECONDS = 4.0
 LEAST_MOTION = 0.4  # m/s: the deviation of the horizontal velocity
 LEAST_EXPLAINED = 0.3
-MAX_RELATIVE_STD = 0.25
 BIAS = 0.25  # m/s^2: an accelerometer's offset, and its tilt against the rotors
 SHARE = Unknown(0.1, 0.3, 0, 1)  # of the drag at the typical airspeed, that grows with its square
 WIND_EVIDENCE = 2.5  # deviations from still air

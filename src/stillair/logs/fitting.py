@@ -14,6 +14,7 @@ HELD_OUT = (0.55, 0.7)  # the part of the usable samples that tests a fit of the
 NOISE_FLOOR = 1e-3  # of a channel's variation: no model is trusted more than this
 MOST_PERSISTENCE = 0.95  # below 1, so that steady values stay visible
 ROUNDS = 3  # of weighing the channels by their errors
+MAX_RELATIVE_STD = 0.25  # of a value that counts as shown by the log
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from stillair.logs.identification import identify_vehicle
 from stillair.logs.samples import Samples, clear_spans, require
 from stillair.model import dynamics, rotation
 from stillair.model.dynamics import Airframe, State
+from stillair.model.uncertainty import GUESSED
 from stillair.model.vehicle import Vehicle
 
 STEP = 0.01  # s
@@ -132,7 +133,7 @@ def observe_log(log: FlightLog, given: Vehicle | None) -> Observation:
         notes.append(
             "No wind is given: it needs a valid velocity, and a --vehicle with known drag."
         )
-    elif vehicle.source["rotor_drag"] in ("assumed", "estimated"):
+    elif vehicle.source["rotor_drag"] in GUESSED:
         notes.append(
             f"{vehicle.name}'s drag is {vehicle.source['rotor_drag']}, so the wind is too."
         )

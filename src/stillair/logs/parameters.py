@@ -9,14 +9,14 @@ from numpy.polynomial.polynomial import polyder, polyval
 from scipy.optimize import brentq
 
 from stillair.logs.drag import Drag
-from stillair.logs.fitting import Values
+from stillair.logs.fitting import MAX_RELATIVE_STD, Values
 from stillair.logs.flight_log import FlightLog
 from stillair.logs.rotors import SLOWEST_PERIOD, Rotors
 from stillair.model.vehicle_file import MAX_THRUST_TO_WEIGHT
+from stillair.model.wind import bearing_of
 
 ASSUMED_STD = 0.4  # of an assumed value
 GIVEN_STD = 0.01
-MAX_RELATIVE_STD = 0.25  # of a value that counts as shown by the log
 EXTRAPOLATION_STD = 0.5  # of the thrust above the highest that was flown, on an assumed curve
 SCALE_STD = 0.005  # of what an IMU measures; no scatter of the errors shows a wrong scale
 # What no scatter of the errors shows of lag and delay; both are set on simulated logs.
@@ -205,9 +205,8 @@ def drag_parameters(drag: Drag | str, rotors: Rotors) -> tuple[Parameters, list[
     }
     for name, value, std in zip(("east", "north"), drag.wind.tolist(), drag.wind_std, strict=False):
         found[f"wind_{name}"] = Parameter(value, std, "m/s", "log")
-    east, north, _ = drag.wind
     wind = "No wind can be told from still air."
     if drag.wind.any():
-        bearing = math.degrees(math.atan2(-east, -north)) % 360
-        wind = f"The mean wind is {math.hypot(east, north):.1f} m/s from {bearing:.0f} degrees."
+        speed, bearing = math.hypot(*drag.wind), bearing_of(drag.wind)
+        wind = f"The mean wind is {speed:.1f} m/s from {bearing:.0f} degrees."
     return found, [f"{wind} Drag is given at this flight's typical airspeed, {airspeed:.1f} m/s."]

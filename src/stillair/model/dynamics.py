@@ -43,6 +43,11 @@ class Airframe:
         """Take the numbers from a vehicle."""
         return cls(*(np.asarray(getattr(vehicle, field.name)) for field in fields(cls)))
 
+    @property
+    def hover_wrench(self) -> ca.SX:
+        """The thrust [N] and torque [N m] of rotors at their described hover thrust."""
+        return self.mixer @ self.hover_thrust
+
 
 @dataclass(frozen=True)
 class Mismatch:

@@ -19,6 +19,7 @@ FACTORS = {
     "body_drag": 2.0,
 }
 EXTRA_DELAY = 0.008  # s, where the delay is a guess
+DEVIATIONS = 2  # of a stated uncertainty, to either end of its range
 
 
 def uncertain_keys(vehicle: Vehicle) -> list[str]:
@@ -41,6 +42,17 @@ def describe_uncertainty(vehicle: Vehicle, scale: float) -> dict[str, dict[str, 
         return {"factor": FACTORS[key] ** scale}
 
     return {key: spread(key) for key in uncertain_keys(vehicle) if scale}
+
+
+def extremes(vehicle: Vehicle, key: str) -> list[np.ndarray]:
+    """Return the ends of an uncertain number's range; none if it is not one that is varied."""
+    value = np.array(getattr(vehicle, key))
+    if key in vehicle.uncertainty:
+        spread = DEVIATIONS * np.array(vehicle.uncertainty[key])
+        return [np.maximum(value - spread, value / 10), value + spread]
+    if key == "delay":
+        return [value + EXTRA_DELAY]
+    return [value / FACTORS[key], value * FACTORS[key]] if key in FACTORS and value.any() else []
 
 
 def _shifted(value: np.ndarray, shift: np.ndarray) -> np.ndarray:

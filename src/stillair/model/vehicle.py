@@ -73,6 +73,11 @@ class Vehicle:
         """Each rotor's thrust in a level hover [N]."""
         return self.allocation[:, 0] * self.weight
 
+    @property
+    def max_level_thrust(self) -> float:
+        """The total thrust [N] without torque at which the busiest rotor reaches its limit."""
+        return self.weight * self.max_thrust / self.hover_thrust.max()
+
     def to_dict(self) -> dict[str, Any]:
         """Return the keys of a vehicle file that describes this vehicle in full."""
         return {"format": 1, "name": self.name, "arm": self.arm, **dataclasses.asdict(self)}

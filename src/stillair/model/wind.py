@@ -50,6 +50,11 @@ def prepare_wind(
     )
 
 
+def bearing_of(velocity: np.ndarray) -> float:
+    """Return the compass bearing [degrees] that air with this world-frame velocity blows from."""
+    return math.degrees(math.atan2(-velocity[0], -velocity[1])) % 360
+
+
 def start_turbulence() -> Turbulence:
     """Draw the filters' states from their stationary distribution: the wind is already blowing."""
     draws = normal("turbulence start", 0, 5)

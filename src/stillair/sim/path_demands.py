@@ -63,7 +63,7 @@ def _rotor_thrusts(trajectory: Trajectory, vehicle: Vehicle) -> tuple[np.ndarray
 def _excesses(trajectory: Trajectory, vehicle: Vehicle) -> Iterator[tuple[np.ndarray, int, str]]:
     """Yield, for each limit that the path breaks: when it does, the worst moment, and the cause."""
     total, rotors = _rotor_thrusts(trajectory, vehicle)
-    most = vehicle.weight * vehicle.max_thrust / vehicle.hover_thrust.max()
+    most = vehicle.max_level_thrust
     if (heavy := total > most).any():
         worst = int(total.argmax())
         yield heavy, worst, f"it needs {total[worst]:.3g} N of thrust, and has {most:.3g} N"

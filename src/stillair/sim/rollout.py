@@ -39,7 +39,7 @@ class Rollout:
         self.controller = controller
         self._recipe = (controller, scenario, vehicle, rate, target)
         self.setup = FlightSetup(scenario, vehicle, controller.rate, rate, controller.lookahead)
-        structure = controller.structure and (controller.structure, self.setup.structure)
+        structure = (controller.structure, self.setup.structure)
         target = target or (SCALAR if controller.host_functions() else None)
         self._kernel = build(self._program, structure, target)
         self._inputs = self.setup.inputs(self._kernel.target) | {
@@ -56,10 +56,8 @@ class Rollout:
         settings = parameters("controller", self.controller.parameters)
         loop = ClosedLoop(traced.simulator, self.controller.law, settings, traced.reference)
         steps, estimated = integer("steps"), self.setup.scenario.has_estimator
-        crash_distance, hover = (
-            traced.conditions.crash_distance,
-            traced.conditions.airframe.hover_thrust,
-        )
+        crash_distance = traced.conditions.crash_distance
+        hover = traced.conditions.airframe.hover_thrust
         statistics = Statistics(integer("first_scored"), steps, crash_distance, hover, estimated)
         loop.fly(traced.start, steps, [statistics, FullTrace(integer("traced"), estimated)])
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from stillair.base.chunks import split
 from stillair.base.errors import InputError
-from stillair.kernel import Index, Target, integer, parameters, shared_input
+from stillair.kernel import Index, Target, integer, pack, parameters, shared_input
 from stillair.model import motors, rotation
 from stillair.model.aids import Gps, GpsFaults, Mocap
 from stillair.model.dynamics import Airframe, Mismatch, State, mismatched
@@ -146,6 +146,10 @@ class FlightSetup:
             Vibration.of(self.vehicle, s.vibration),
             GpsFaults(gap, jump[3:], jump[:3]),
         )
+
+    def packed(self, scenario: Scenario, vehicle: Vehicle | None = None) -> np.ndarray:
+        """Return the `conditions` of another scenario or vehicle, as one run's row of numbers."""
+        return pack(replace(self, scenario=scenario, vehicle=vehicle or self.vehicle).conditions)
 
     def reference_at(self, times: np.ndarray) -> np.ndarray:
         """Return one packed `Reference` for each time [s]."""

@@ -64,7 +64,7 @@ class Simulator:
 
     def start(self, state: State) -> World:
         """Begin a flight with the rotors at their described hover thrust and the wind blowing."""
-        hover = self.airframe.mixer @ self.airframe.hover_thrust
+        hover = self.airframe.hover_wrench
         history = motors.start_history(hover, self.history_length)
         turbulence = None if self.wind is None else start_turbulence()
         pulse = None if self.pulses is None else no_pulse()

@@ -54,6 +54,11 @@ def error_scales(vehicle: Vehicle, rate: int) -> np.ndarray:
     return np.array([20 * time**2, 0.1, 4 * time, 0.025 / time])
 
 
+def scaled_errors(errors: ca.SX, scales: ca.SX) -> ca.SX:
+    """Divide each group of three in the follower's errors by its one of the `error_scales`."""
+    return errors / ca.vec(ca.repmat(scales.T, 3))
+
+
 def max_shaking(vehicle: Vehicle, rate: int) -> float:
     """Return the lasting rate error [rad/s] that can only be an oscillation.
 
@@ -64,7 +69,7 @@ def max_shaking(vehicle: Vehicle, rate: int) -> float:
     return 5 * error_scales(vehicle, rate)[3] * max(1, turn**0.5)
 
 
-def action_basis(vehicle: Vehicle, rate: int) -> np.ndarray:
+def action_basis(vehicle: Vehicle) -> np.ndarray:
     """Map an action of thrust, roll, pitch and yaw to each rotor's fraction of full thrust."""
     directions = vehicle.allocation / np.abs(vehicle.allocation).max(axis=0)
     return directions * [0.1, 0.15, 0.15, 0.03]
@@ -120,7 +125,7 @@ class Compensated(Controller):
             Airframe.of(vehicle),
             (0.0,) * motors.history_length(vehicle.delay, 1 / rate),
             error_scales(vehicle, rate),
-            per_rotor if self.recipe == "paper" else action_basis(vehicle, rate),
+            per_rotor if self.recipe == "paper" else action_basis(vehicle),
             np.inf if self.recipe == "paper" else max_shaking(vehicle, rate),
             {name: Layer(weights[name]) for name in self.weight_shapes(vehicle)},
         )
@@ -171,7 +176,7 @@ class Compensated(Controller):
         """
         follower = inputs.state
         if self.recipe == "default":
-            errors = leading.follower_errors(leader, follower) / ca.vec(ca.repmat(p.scales.T, 3))
+            errors = scaled_errors(leading.follower_errors(leader, follower), p.scales)
             push = inputs.accel_valid * (inputs.accel - leading.leader_accel(p.airframe, leader))
             push = rotation.clip_length(push / ACCEL_SCALE, MAX_SCALED_ERROR)
             return ca.vertcat(errors[:9], push, errors[9:])

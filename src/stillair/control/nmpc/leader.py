@@ -24,7 +24,7 @@ class Leader:
 
 def start_leader(airframe: Airframe, follower: State, history_length: int) -> Leader:
     """Begin exactly where the follower is."""
-    hover = airframe.mixer @ airframe.hover_thrust
+    hover = airframe.hover_wrench
     state = replace(follower, position=ca.SX.zeros(3))
     return Leader(state, follower.position, hover, motors.start_history(hover, history_length))
 

@@ -9,7 +9,7 @@ import numpy as np
 from stillair import kernel
 from stillair.control.contract import Weights, blank_weights
 from stillair.control.nmpc.actors import PlainActor
-from stillair.control.nmpc.compensated import Compensated
+from stillair.control.nmpc.compensated import MAX_SCALED_ERROR, Compensated, scaled_errors
 from stillair.control.nmpc.leader import follower_errors
 from stillair.control.ready import ReadyController
 from stillair.model import rotation
@@ -102,7 +102,7 @@ class CompensationEnvironment:
         force = rotation.matrix(sample.state.attitude).T @ sample.outside_force
         force[2] -= (plant.mass / p.airframe.mass - 1) * ca.sum1(p.airframe.hover_thrust)
         privileged = ca.vertcat(
-            rotation.clip(errors / ca.vec(ca.repmat(p.scales.T, 3)), -10, 10),
+            rotation.clip(scaled_errors(errors, p.scales), -MAX_SCALED_ERROR, MAX_SCALED_ERROR),
             world.pulse.wrench / unit,
             (world.wrench - told["leader_state"].wrench) / unit / 2,
             (loop.memory.inner.nmpc.wrench - told["leader_state"].wrench) / unit / 2,

@@ -23,6 +23,7 @@ from stillair.model.imported.columns import (
     listed,
     read_columns,
 )
+from stillair.model.wind import bearing_of
 
 MAX_SPEED = 100  # m/s; loggers mark a bad sample with a number such as -9999
 MIN_SECONDS, MAX_SECONDS = 1e-3, 1e9
@@ -67,8 +68,7 @@ class RecordedWind:
     @cached_property
     def from_degrees(self) -> float:
         """The compass bearing that the mean wind blows from."""
-        east, north, _ = self._mean(self.velocity)
-        return math.degrees(math.atan2(-east, -north)) % 360
+        return bearing_of(self._mean(self.velocity))
 
     def at(self, times: np.ndarray, bearing: float) -> np.ndarray:
         """Return the velocity at `times` [s], turned so that its mean blows from `bearing`.

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from stillair.control.ready import ReadyController
-from stillair.kernel import pack
 from stillair.model.uncertainty import draw_vehicle
 from stillair.model.vehicle import Vehicle
 from stillair.sim.rollout import Batch, Rollout
@@ -65,8 +64,7 @@ class DrawnRuns:
         )
 
     def _row(self, vehicle: Vehicle, **changes: Any) -> np.ndarray:
-        scenario = replace(self._setup.scenario, **changes)
-        return pack(replace(self._setup, scenario=scenario, vehicle=vehicle).conditions)
+        return self._setup.packed(replace(self._setup.scenario, **changes), vehicle)
 
     def rollout(self, controller: ReadyController, added_delay: float) -> Rollout:
         """Build a controller in, with room for up to `added_delay` [s] in every run."""

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from stillair.control.nmpc.compensated import COMPENSATED
+from stillair.model.vehicle import GRAVITY
 from stillair.sim.pilot import Pilot
 from stillair.sim.rollout import Columns, Rollout
 from stillair.sim.scenario import Scenario, TimedForce
@@ -93,7 +94,7 @@ def _episode_seconds(entrant: Entrant, flown: Columns) -> float:
     inputs = [
         (states[i].astype(float), rows[i + ahead].astype(float)) for i in range(EPISODE_STEPS)
     ]
-    accel, times = np.array([0, 0, 9.81]), np.empty((20, EPISODE_STEPS))
+    accel, times = np.array([0, 0, GRAVITY]), np.empty((20, EPISODE_STEPS))
     for repeat in times:
         pilot.reset()
         for i, (state, reference) in enumerate(inputs):
@@ -111,7 +112,11 @@ def _cost_rows(entrants: Sequence[Entrant]) -> Iterator[Row]:
         note = "Another machine, and the paper's may include its simulator." * bool(paper)
         yield make_row("run time", entrant, "episode_time_s", paper, taken, note)
     for entrant, taken in zip(entrants[1:], seconds[1:], strict=True):
-        paper = 100 * (2.29 / 2.11 - 1) if entrant.label == BEST else None
+        paper = (
+            100 * (EPISODE_SECONDS[BEST] / EPISODE_SECONDS["nmpc"] - 1)
+            if entrant.label == BEST
+            else None
+        )
         note = "It adds to an NMPC that is far faster than the paper's." * bool(paper)
         yield make_row(
             "run time", entrant, "added_time_percent", paper, 100 * (taken / seconds[0] - 1), note

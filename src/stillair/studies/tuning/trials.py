@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from stillair.control.ready import ReadyController
-from stillair.kernel import pack
 from stillair.model.vehicle import Vehicle
 from stillair.sim.recorders import SETTLED_CHATTER
 from stillair.sim.rollout import Columns, Rollout
@@ -98,7 +97,7 @@ def _varied(s: Scenario, rng: np.random.Generator) -> Scenario:
 
 
 def _conditions(rollout: Rollout, scenarios: Iterable[Scenario]) -> np.ndarray:
-    return np.array([pack(replace(rollout.setup, scenario=s).conditions) for s in scenarios])
+    return np.array([rollout.setup.packed(s) for s in scenarios])
 
 
 class Trials:
