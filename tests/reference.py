@@ -4,11 +4,13 @@ import dataclasses
 import inspect
 import re
 from pathlib import Path
+from typing import get_args
 
 import typer
 
 import stillair
 from stillair.cli import app
+from stillair.exports.export import Export
 from stillair.logs.identification import Identification
 from stillair.logs.observation import Observation
 from stillair.sim.scenario import Scenario
@@ -16,7 +18,8 @@ from stillair.sim.scenario import Scenario
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 MARK = "<!-- The rest is made from the code by `python tests/reference.py`. -->\n"
 SCENARIO = [field.name for field in dataclasses.fields(Scenario)]
-LATE = {kind.__name__: kind for kind in (Identification, Observation)}  # annotated by name alone
+# The results that are annotated by name alone.
+LATE = {kind.__name__: kind for kind in (Export, Identification, Observation)}
 
 
 def option_table(parameters):
@@ -78,8 +81,10 @@ def python_sections():
         yield inspect.getdoc(member)
         result = getattr(member, "__annotations__", {}).get("return")
         result = LATE.get(result, result)
-        if inspect.isclass(result) and result.__module__.startswith("stillair"):
-            yield f"Its result, `{result.__name__}`, has {', '.join(members(result))}."
+        for i, kind in enumerate(get_args(result) or [result]):
+            if inspect.isclass(kind) and kind.__module__.startswith("stillair"):
+                opening = "Its other result" if i else "Its result"
+                yield f"{opening}, `{kind.__name__}`, has {', '.join(members(kind))}."
 
 
 def current_page():

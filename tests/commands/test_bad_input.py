@@ -72,6 +72,10 @@ CASES = {
     "train se3": "nothing to train",
     "train rl --seed -3": "--seed",
     "train rl --vehicle good.toml --out good.toml": "also an input",
+    "show vehicle x500 --rate 100": "--rate: is for show controller, not show vehicle",
+    "show controller se3 --time-scale 2": "--time-scale: is for show path,",
+    "reproduce dcrk": "did you mean 'dcrl'",
+    "reproduce dcrl --recipe papr": "did you mean 'paper'",
     "show vehicel x500": "did you mean 'vehicle'",
 }
 

@@ -131,7 +131,7 @@ def test_users_text_stays_text(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
-        ("fly", {"jax", "plotly", "polars", "scipy"}),
+        ("fly", {"jax", "jinja2", "plotly", "polars", "scipy"}),
         ("fly --help", {"numpy", "casadi", "rich"}),
     ],
 )

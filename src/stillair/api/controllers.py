@@ -28,7 +28,7 @@ def for_own_vehicle(
         )
     draft = request.draft(chosen, options.rate, options.settings)
     if request.finished and options.seed not in (None, draft.seed):
-        raise InputError(f"seed: {request.label} is finished; its seed was {draft.seed}")
+        raise InputError(f"--seed: {request.label} is finished; its seed was {draft.seed}")
     return request.complete(draft, options.seed or 0, options.threads)
 
 

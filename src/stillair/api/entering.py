@@ -20,6 +20,7 @@ from stillair.studies.entrant import Entrant
 
 ScenarioLike = FileName | Scenario | Mapping[str, Any] | None
 
+USUAL_CONTROLLERS = ("se3", "rl", "dcrl")
 MAX_CONTROLLERS = 50
 
 
@@ -43,6 +44,11 @@ def read_scene(
     named = scenario.vehicle if given is None else given
     label = os.fspath(named) if isinstance(named, str | os.PathLike) else vehicle.name
     return replace(scenario, vehicle=label), vehicle
+
+
+def scene_files(file: ScenarioLike, scene: Scenario) -> list[object]:
+    """List all that may name one of a scenario's files, which no output may replace."""
+    return [file, scene.vehicle, *scene.files.names]
 
 
 def draft_all(

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, overload
 
-from stillair.api.entering import ScenarioLike, make_entrants, read_requests, read_scene
+from stillair.api.entering import (
+    USUAL_CONTROLLERS,
+    ScenarioLike,
+    make_entrants,
+    read_requests,
+    read_scene,
+    scene_files,
+)
 from stillair.api.request import MAX_RUNS, ControllerLike, Options
 from stillair.api.scoring import score_suite
 from stillair.api.workers import ClusterLike, open_workers
@@ -18,7 +25,6 @@ from stillair.studies.scoreboard.board import Scoreboard
 
 Controllers = Sequence[ControllerLike] | ControllerLike | None
 
-USUAL_CONTROLLERS = ("se3", "rl", "dcrl")
 USUAL_RUNS = 100
 
 
@@ -44,8 +50,7 @@ def fly(
     requests, named = read_requests([controller], checked.recipe)
     scene, vehicle = read_scene(scenario, options, requests)
     table, page = check_outputs(
-        {"--out": out, "--report": report},
-        [scenario, scene.vehicle, *scene.files.names, *named],
+        {"--out": out, "--report": report}, [*scene_files(scenario, scene), *named]
     )
     (entrant,) = make_entrants(requests, scene, vehicle, checked, checked.threads)
     flight = record_flight(entrant, Rollout(entrant.first, scene, vehicle))
@@ -110,7 +115,7 @@ def compare(
         USUAL_CONTROLLERS if controllers is None else controllers, checked.recipe
     )
     scene, vehicle = read_scene(scenario, options, requests)
-    table, page = check_outputs(outputs, [scenario, scene.vehicle, *scene.files.names, *named])
+    table, page = check_outputs(outputs, [*scene_files(scenario, scene), *named])
     with open_workers(checked.threads, cluster) as workers:
         entrants = make_entrants(requests, scene, vehicle, checked, workers)
         result = run_comparison(entrants, scene, vehicle, checked.runs, workers, page is not None)

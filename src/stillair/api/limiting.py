@@ -4,7 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from stillair.api.entering import ScenarioLike, make_entrants, read_requests, read_scene
+from stillair.api.entering import (
+    USUAL_CONTROLLERS,
+    ScenarioLike,
+    make_entrants,
+    read_requests,
+    read_scene,
+    scene_files,
+)
 from stillair.api.request import ControllerLike, Options, Request
 from stillair.api.workers import ClusterLike, open_workers
 from stillair.base.errors import InputError
@@ -77,7 +84,7 @@ def _plan(scene: Scenario, vehicle: Vehicle, any_side: bool, demands: _Demands) 
 
 
 def limits(
-    controllers: Sequence[ControllerLike] | ControllerLike = ("se3", "rl", "dcrl"),
+    controllers: Sequence[ControllerLike] | ControllerLike = USUAL_CONTROLLERS,
     *,
     scenario: ScenarioLike = None,
     max_error: float | None = None,
@@ -111,9 +118,7 @@ def limits(
     requests, named = read_requests(controllers, checked.recipe)
     scene, vehicle, any_side = _read_outdoor_scene(scenario, options, requests)
     plan = _plan(scene, vehicle, any_side, demands)
-    (page,) = check_outputs(
-        {"--report": report}, [scenario, scene.vehicle, *scene.files.names, *named]
-    )
+    (page,) = check_outputs({"--report": report}, [*scene_files(scenario, scene), *named])
     with open_workers(checked.threads, cluster) as workers:
         entrants = make_entrants(requests, scene, vehicle, checked, workers)
         result = run_limits(entrants, plan, workers)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from stillair.api.controllers import VehicleLike
 from stillair.api.request import Request
 from stillair.base.files import FileName, check_outputs
 from stillair.base.schema import STRICT, entry, parse
 from stillair.control.controller_file import save_controller
 from stillair.control.ready import ReadyController
-from stillair.model.vehicle import Vehicle
 from stillair.model.vehicle_file import load_vehicle, save_vehicle
 
 if TYPE_CHECKING:  # The readers and SciPy load at first use, so that flying stays quick.
@@ -47,7 +47,7 @@ def identify(
     *,
     mass: float | None = None,
     arm: float | None = None,
-    like: FileName | Vehicle | None = None,
+    like: VehicleLike | None = None,
     columns: Columns = None,
     out: FileName | None = None,
     pid_out: FileName | None = None,
@@ -82,7 +82,7 @@ def identify(
 def observe(
     log: FileName,
     *,
-    vehicle: FileName | Vehicle | None = None,
+    vehicle: VehicleLike | None = None,
     columns: Columns = None,
     out: FileName | None = None,
     report: FileName | None = None,

@@ -3,12 +3,12 @@
 from itertools import product
 
 from stillair.api.entering import enter
-from stillair.api.request import Options, Request
+from stillair.api.request import Options, Request, one_of
 from stillair.api.workers import ClusterLike, open_workers
-from stillair.base.errors import InputError, suggest
 from stillair.base.files import FileName, check_outputs
 from stillair.base.schema import parse
 from stillair.control.ready import ReadyController
+from stillair.control.registry import RECIPES
 from stillair.model.vehicle_file import load_vehicle
 from stillair.studies.reproduction.result import Reproduction
 
@@ -29,11 +29,9 @@ def reproduce(
     Each training is cached as it ends, so an interrupted reproduction keeps those. With
     `cluster`, the trainings run there side by side.
     """
-    paper = str(paper).strip().lower()
-    if paper not in PAPERS:
-        raise InputError(f"unknown paper '{paper}'; {suggest(paper, PAPERS)}")
+    paper = one_of(paper, PAPERS, "paper")
     options = parse(Options, {"seeds": seeds, "recipe": recipe, "threads": threads})
-    recipe = options.recipe and Request.of("dcrl", options.recipe).law.recipe
+    recipe = options.recipe and one_of(options.recipe, RECIPES, "--recipe")
     (page,) = check_outputs({"--report": report})
     from stillair.studies.reproduction import dcrl, malstm  # Late: they need SciPy.
 

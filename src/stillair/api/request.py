@@ -1,12 +1,12 @@
 """A controller as the user names it: checked at once, and trained only when all input is good."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Protocol
 
-from stillair.base.errors import InputError
+from stillair.base.errors import InputError, suggest
 from stillair.base.files import FileName, as_path, name_or_file
 from stillair.base.schema import STRICT, entry
 from stillair.control.contract import Controller, Settings
@@ -50,6 +50,14 @@ class Options:
     train_seeds: int = entry(1, ge=1, le=100)
     seeds: int = entry(1, ge=1, le=100)
     threads: int | None = entry(None, ge=1, le=1024)
+
+
+def one_of(given: object, names: Collection[str], option: str) -> str:
+    """Return the name that the user gave for `option`, in any letter case."""
+    name = str(given).strip().lower()
+    if name not in names:
+        raise InputError(f"{option}: unknown '{name:.80}'; {suggest(name, names)}")
+    return name
 
 
 def _own_rate(law: Controller) -> int:

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from stillair.api.controllers import VehicleLike, for_own_vehicle
 from stillair.api.logs import Columns
-from stillair.api.request import Options, Request
-from stillair.base.errors import InputError, suggest
+from stillair.api.request import Options, Request, one_of
+from stillair.base.errors import InputError
 from stillair.base.files import FileName, as_path, name_or_file
 from stillair.base.schema import parse
 from stillair.control.ready import ReadyController
@@ -20,7 +20,14 @@ if TYPE_CHECKING:
     from stillair.model.imported.wind_file import RecordedWind
     from stillair.sim.planned_path import PlannedPath
 
-KINDS = ("vehicle", "controller", "path", "wind", "log")
+# What can be shown, with the options that bear on it.
+KINDS = {
+    "vehicle": (),
+    "controller": ("vehicle", "recipe", "rate"),
+    "path": ("vehicle", "speed", "time-scale"),
+    "wind": (),
+    "log": ("columns",),
+}
 
 
 def _path(
@@ -54,7 +61,13 @@ def show(
 
     A path is timed for `vehicle`, and checked against it. `columns` maps those of a CSV log.
     """
-    match str(kind).lower():
+    kind = one_of(kind, KINDS, "show")
+    given = {"vehicle": vehicle, "recipe": recipe, "rate": rate, "columns": columns}
+    for option, value in (given | {"speed": speed, "time-scale": time_scale}).items():
+        if value is not None and option not in KINDS[kind]:
+            users = " and ".join(f"show {other}" for other in KINDS if option in KINDS[other])
+            raise InputError(f"--{option}: is for {users}, not show {kind}")
+    match kind:
         case "vehicle":
             return load_vehicle(name)
         case "controller":
@@ -66,8 +79,7 @@ def show(
             from stillair.model.imported.wind_file import read_wind
 
             return read_wind(as_path(name, "wind"))
-        case "log":
+        case _:
             from stillair.logs.reading import read_log
 
             return read_log(name, columns)
-    raise InputError(f"cannot show '{kind}'; {suggest(str(kind), KINDS)}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stillair.api.entering import ScenarioLike, enter, read_scene
+from stillair.api.entering import ScenarioLike, enter, read_scene, scene_files
 from stillair.api.request import ControllerLike, Options, Request
 from stillair.api.workers import ClusterLike, open_workers
 from stillair.base.errors import InputError
@@ -47,7 +47,7 @@ def tune(
     request = Request.of(controller, checked.recipe)
     scene, vehicle = read_scene(scenario, options, [request])
     (path,) = check_outputs(
-        {"--out": out}, [scenario, scene.vehicle, *scene.files.names, controller, *request.files]
+        {"--out": out}, [*scene_files(scenario, scene), controller, *request.files]
     )
     draft = request.draft(vehicle, checked.rate, held)
     if draft.vehicle != vehicle:

@@ -5,70 +5,64 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import stillair
-from stillair.cli.options import run_command, with_shared_options
-from stillair.cli.output import print_tables
+from stillair.cli.options import ABOUT_CONTROLLERS, CONTROL, Trainings, with_shared_options
+from stillair.cli.running import Printout, run_command
 
 if TYPE_CHECKING:
     from stillair.studies.comparison import Comparison
     from stillair.studies.scoreboard.board import Scoreboard
 
 
-def _show(comparison: "Comparison") -> None:
+def _lay_out(result: "Comparison") -> Printout:
     from stillair.report.tables import comparison_tables, headline
 
-    heading = headline(comparison.scenario, comparison.vehicle)
-    print_tables(comparison_tables(comparison), heading, comparison.notes)
+    return headline(result.scenario, result.vehicle), comparison_tables(result), result.notes
 
 
-def _show_scoreboard(board: "Scoreboard") -> None:
+def _lay_out_scoreboard(board: "Scoreboard") -> Printout:
     from stillair.report.scoreboard_tables import scoreboard_headline, scoreboard_tables
 
-    print_tables(scoreboard_tables(board), scoreboard_headline(board), board.notes)
+    return scoreboard_headline(board), scoreboard_tables(board), board.notes
 
 
-@with_shared_options()
+@with_shared_options(*CONTROL, "report", "cluster", "scenario")
 def compare(
     controllers: Annotated[
         str | None,
-        Option(metavar="A,B,...", help="Names or files. [default: se3,rl,dcrl; all in a suite]"),
+        Option(
+            metavar="A,B,...", help=f"{ABOUT_CONTROLLERS} [default: se3,rl,dcrl; all in a suite]"
+        ),
     ] = None,
     runs: Annotated[
         int | None,
         Option(
-            metavar="N", help="Winds that each one flies through. [default: 100, or the suite's]"
+            metavar="N",
+            help="Flights of each controller, for each training and each case of a suite. "
+            "[default: 100, or the suite's]",
         ),
     ] = None,
+    train_seeds: Trainings = 1,
     suite: Annotated[
         str | None,
         Option(
             metavar="NAME|FILE",
-            help="Tune each one, then fly a fixed set of cases: wind, or a file.",
+            help="Tune each controller, then fly a fixed set of cases: 'wind', or a suite file.",
         ),
     ] = None,
     budget: Annotated[
         int | None,
         Option(
             metavar="N",
-            help="Candidates to tune in a suite; 0 tunes nothing. [default: the suite's]",
+            help="Candidates that each tuning of a suite tries; 0 tunes nothing. "
+            "[default: the suite's]",
         ),
     ] = None,
-    train_seeds: Annotated[int, Option(metavar="N", help="Trainings of each learned one.")] = 1,
     out: Annotated[
         str | None, Option(metavar="RUNS.csv", help="Write every run's figures.")
     ] = None,
     **options: Any,
 ) -> None:
     """Fly several controllers through the same winds."""
-    options |= {
-        "runs": runs,
-        "train_seeds": train_seeds,
-        "out": out,
-        "suite": suite,
-        "budget": budget,
-    }
-    run_command(
-        stillair.compare,
-        _show if suite is None else _show_scoreboard,
-        controllers=controllers,
-        **options,
-    )
+    options |= {"runs": runs, "train_seeds": train_seeds, "suite": suite, "budget": budget}
+    lay_out = _lay_out if suite is None else _lay_out_scoreboard
+    run_command(stillair.compare, lay_out, controllers=controllers, out=out, **options)

@@ -15,12 +15,6 @@ def _controllers() -> list[str]:
     return [*CONTROLLERS, *installed()]
 
 
-def _recipes() -> Iterable[str]:
-    from stillair.control.registry import RECIPES
-
-    return RECIPES
-
-
 def _vehicles() -> Iterable[str]:
     from stillair.model.vehicle_file import preset_names
 
@@ -33,12 +27,6 @@ def _paths() -> Iterable[str]:
     return PATHS
 
 
-def _sensors() -> Iterable[str]:
-    from stillair.sim.scenario import SENSORS
-
-    return SENSORS
-
-
 def _suites() -> Iterable[str]:
     from stillair.studies.scoreboard.suite import shipped_suites
 
@@ -49,11 +37,9 @@ def _suites() -> Iterable[str]:
 NAMES: dict[str, Callable[[], Iterable[str]]] = {
     "controller": _controllers,
     "controllers": _controllers,
-    "recipe": _recipes,
     "vehicle": _vehicles,
     "like": _vehicles,
     "path": _paths,
-    "sensors": _sensors,
     "suite": _suites,
 }
 

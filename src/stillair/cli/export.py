@@ -1,58 +1,60 @@
 """`stillair export`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import stillair
-from stillair.cli import options as shared
-from stillair.cli.output import note_files, print_json, print_tables
+from stillair.cli.options import ABOUT_TRAINING_SEED, CONTROL, Controller, with_shared_options
+from stillair.cli.running import Printout, run_command
+
+if TYPE_CHECKING:
+    from stillair.exports.export import Export
 
 
+def _lay_out(result: "Export") -> Printout:
+    from stillair.report.export_tables import export_notes, export_tables
+
+    return "", export_tables(result), export_notes(result)
+
+
+@with_shared_options(*CONTROL)
 def export(
-    out: Annotated[str, Option(metavar="FOLDER", help="Where the files go.")],
-    controller: Annotated[
-        str, Option(metavar="NAME|FILE", help="What to export; your own is FILE.py:NAME.")
-    ] = "dcrl",
+    out: Annotated[str, Option(metavar="FOLDER", help="Write the firmware there.")],
+    controller: Controller = "dcrl",
     target: Annotated[
-        str, Option(metavar="c|crazyflie|px4", help="Plain C, or a whole app or module.")
+        str, Option(metavar="c|crazyflie|px4", help="Plain C, a Crazyflie app or a PX4 module.")
     ] = "c",
     vehicle: Annotated[
         str | None,
-        Option(metavar="NAME|FILE", help="[default: quad-665g, or crazyflie for that target]"),
+        Option(
+            metavar="NAME|FILE",
+            help="A preset or a vehicle file. [default: a controller file's own, crazyflie for "
+            "that target, or quad-665g]",
+        ),
     ] = None,
     board: Annotated[
         str | None,
-        Option(metavar="crazyflie|fmu-v5|fmu-v6", help="Refuse what is too big or slow for it."),
+        Option(
+            metavar="crazyflie|fmu-v5|fmu-v6",
+            help="Refuse a controller that is too big or slow for it. [default: crazyflie for "
+            "that target, fmu-v5 for px4]",
+        ),
     ] = None,
     prefix: Annotated[
         str, Option(metavar="NAME", help="Starts the names of plain C's files and symbols.")
     ] = "stillair",
-    seed: Annotated[int | None, Option(metavar="N", help="The training's. [default: 0]")] = None,
-    json: shared.Json = False,
-    recipe: shared.Recipe = None,
-    rate: shared.Rate = None,
-    settings: shared.Set = None,
-    threads: shared.Threads = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help=f"{ABOUT_TRAINING_SEED} [default: 0]")
+    ] = None,
+    **options: Any,
 ) -> None:
-    """Write a controller as firmware, and check it against the simulation."""
-    from stillair.report.export_tables import export_notes, export_tables
-
-    result = stillair.export(
-        controller,
-        out=out,
-        target=target,
-        vehicle=vehicle,
-        board=board,
-        prefix=prefix,
-        recipe=recipe,
-        rate=rate,
-        seed=seed,
-        settings=shared.parse_settings(settings),
-        threads=threads,
-    )
-    if json:
-        print_json(result.to_dict())
-    else:
-        print_tables(export_tables(result), notes=export_notes(result))
-    note_files(out)
+    """Write a controller as C for the autopilot, and check it."""
+    options |= {
+        "target": target,
+        "vehicle": vehicle,
+        "board": board,
+        "prefix": prefix,
+        "seed": seed,
+    }
+    run_command(stillair.export, _lay_out, controller=controller, out=out, **options)

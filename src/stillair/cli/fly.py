@@ -5,26 +5,26 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import stillair
-from stillair.cli.options import run_command, with_shared_options
-from stillair.cli.output import print_tables
+from stillair.cli.options import CONTROL, Controller, with_shared_options
+from stillair.cli.running import Printout, run_command
 
 if TYPE_CHECKING:
     from stillair.studies.flight import Flight
 
 
-def _show(flight: "Flight") -> None:
+def _lay_out(flight: "Flight") -> Printout:
     from stillair.report.tables import flight_tables, headline
 
-    print_tables(flight_tables(flight), headline(flight.scenario, flight.vehicle), flight.notes)
+    return headline(flight.scenario, flight.vehicle), flight_tables(flight), flight.notes
 
 
-@with_shared_options(without=("cluster",))
+@with_shared_options(*CONTROL, "report", "scenario")
 def fly(
-    controller: Annotated[str, Option(metavar="NAME|FILE", help="The controller to fly.")] = "dcrl",
+    controller: Controller = "dcrl",
     out: Annotated[
         str | None, Option(metavar="FLIGHT.csv", help="Write every control step.")
     ] = None,
     **options: Any,
 ) -> None:
     """Fly one controller once, and print its error."""
-    run_command(stillair.fly, _show, controller=controller, out=out, **options)
+    run_command(stillair.fly, _lay_out, controller=controller, out=out, **options)

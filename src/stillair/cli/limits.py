@@ -1,56 +1,65 @@
 """`stillair limits`."""
 
-import textwrap
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import stillair
-from stillair.cli.options import Controllers, run_command, with_shared_options
-from stillair.cli.output import print_tables
+from stillair.cli.options import ABOUT_CONTROLLERS, CONTROL, with_shared_options
+from stillair.cli.running import Printout, run_command
 
 if TYPE_CHECKING:
     from stillair.studies.limits.study import Limits
 
 
-def _show(result: "Limits") -> None:
+def _lay_out(result: "Limits") -> Printout:
     from stillair.report.limits_tables import limits_headline, limits_tables
 
-    notes = (textwrap.fill(note, 100, break_on_hyphens=False) for note in result.notes)
-    print_tables(limits_tables(result), limits_headline(result.plan), notes)
+    return limits_headline(result.plan), limits_tables(result), result.notes
 
 
 @with_shared_options(
-    sensors="ideal, mocap or gps. [default: gps]",
-    wind="Mean wind in m/s in which delays and payloads are flown. [default: 0.0]",
-    wind_file="Not for this command, which raises the wind itself.",
+    *CONTROL,
+    "report",
+    "cluster",
+    "scenario",
+    sensors="The true state, or a Kalman filter's estimate. [default: gps]",
+    wind="Mean wind in which delays and payloads are flown; not a file. [default: 0.0]",
+    wind_file=None,
+    wind_start=None,
     wind_from="Compass bearing it blows from. [default: any side, drawn for each run]",
     turbulence="Dryden intensity: deviation over mean speed. [default: 0.2]",
     seed="Fixes the vehicles, winds and noise. [default: 0]",
 )
 def limits(
-    controllers: Controllers = "se3,rl,dcrl",
+    controllers: Annotated[str, Option(metavar="A,B,...", help=ABOUT_CONTROLLERS)] = "se3,rl,dcrl",
     max_error: Annotated[
         float | None,
         Option(
             metavar="M",
-            help="How far a run may stray. [default: 1, or on gps room for its wander: 5 in 20 s]",
+            help="How far a run may stray. [default: 1; on gps, room for its wander: 5 for 20 s]",
         ),
     ] = None,
     reliability: Annotated[
-        float, Option(metavar="SHARE", help="Of all flights, those that must stay within it.")
+        float, Option(metavar="SHARE", help="Share of flights that must stay within --max-error.")
     ] = 0.99,
     runs: Annotated[
-        int | None, Option(metavar="N", help="At each level. [default: 5 / (1 - reliability)]")
+        int | None,
+        Option(
+            metavar="N",
+            help="Flights of each controller, for each level tried. "
+            "[default: 5 / (1 - reliability), so 500]",
+        ),
     ] = None,
     uncertainty: Annotated[
-        float, Option(metavar="SCALE", help="Scales the vehicle's; 0 flies it as described.")
+        float,
+        Option(metavar="SCALE", help="Scales the vehicle's uncertainty; 0 flies it as described."),
     ] = 1.0,
-    wind_step: Annotated[float, Option(metavar="M/S", help="Between the winds tried.")] = 1.0,
-    max_wind: Annotated[float, Option(metavar="M/S", help="The strongest to try.")] = 40.0,
+    wind_step: Annotated[float, Option(metavar="M/S", help="Step between the winds tried.")] = 1.0,
+    max_wind: Annotated[float, Option(metavar="M/S", help="Strongest wind to try.")] = 40.0,
     **options: Any,
 ) -> None:
     """Find how much wind, delay and payload each controller takes."""
     options |= {"max_error": max_error, "reliability": reliability, "runs": runs}
     options |= {"uncertainty": uncertainty, "wind_step": wind_step, "max_wind": max_wind}
-    run_command(stillair.limits, _show, controllers=controllers, **options)
+    run_command(stillair.limits, _lay_out, controllers=controllers, **options)

@@ -1,77 +1,75 @@
 """`stillair identify` and `stillair observe`."""
 
-import textwrap
-from collections.abc import Iterable
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import stillair
-from stillair.cli import options as shared
-from stillair.cli.output import note_files, print_json, print_tables
+from stillair.cli.options import with_shared_options
+from stillair.cli.running import Printout, run_command
+
+if TYPE_CHECKING:
+    from stillair.logs.identification import Identification
+    from stillair.logs.observation import Observation
 
 Log = Annotated[str, Argument(metavar="LOG", help="A PX4, ArduPilot, Crazyflie uSD or CSV log.")]
-Columns = Annotated[
-    str | None, Option(metavar="MAP.toml", help="Says what a CSV log's columns hold.")
-]
 
 
-def wrapped(notes: Iterable[str]) -> list[str]:
-    """Break notes into lines for a terminal."""
-    return [textwrap.fill(note, 100, break_on_hyphens=False) for note in notes]
+def _lay_out_identification(found: "Identification") -> Printout:
+    from stillair.report.log_tables import headline, identification_tables
+
+    return headline(found.log), identification_tables(found), found.notes
 
 
+def _lay_out_observation(seen: "Observation") -> Printout:
+    from stillair.report.log_tables import headline, observation_notes, observation_tables
+
+    return headline(seen.log), observation_tables(seen), observation_notes(seen)
+
+
+@with_shared_options("columns", "report")
 def identify(
     log: Log,
-    mass: Annotated[float | None, Option(metavar="KG", help="As flown, with battery.")] = None,
-    arm: Annotated[float | None, Option(metavar="M", help="From the centre to a rotor.")] = None,
+    mass: Annotated[
+        float | None, Option(metavar="KG", help="Mass as flown, with the battery.")
+    ] = None,
+    arm: Annotated[
+        float | None, Option(metavar="M", help="Distance from the centre to a rotor.")
+    ] = None,
     like: Annotated[
-        str | None, Option(metavar="NAME|FILE", help="A vehicle that fills in what the log lacks.")
+        str | None,
+        Option(metavar="NAME|FILE", help="A preset or a vehicle file, for what the log lacks."),
     ] = None,
-    columns: Columns = None,
-    out: Annotated[str | None, Option(metavar="VEHICLE.toml", help="Save the vehicle.")] = None,
+    out: Annotated[str | None, Option(metavar="VEHICLE.toml", help="Write a vehicle file.")] = None,
     pid_out: Annotated[
-        str | None, Option(metavar="FILE.safetensors", help="Save PX4's flown gains as a pid.")
+        str | None,
+        Option(
+            metavar="FILE.safetensors", help="Write a PX4 log's gains as a pid controller file."
+        ),
     ] = None,
-    report: shared.Report = None,
-    json: shared.Json = False,
+    **options: Any,
 ) -> None:
     """Fit a vehicle to a flight log."""
-    from stillair.report import log_tables
-
-    found = stillair.identify(
-        log, mass=mass, arm=arm, like=like, columns=columns, out=out, pid_out=pid_out, report=report
-    )
-    if json:
-        print_json(found.to_dict())
-    else:
-        print_tables(
-            log_tables.identification_tables(found),
-            log_tables.headline(found.log),
-            wrapped(found.notes),
-        )
-    note_files(out, pid_out, report)
+    options |= {"mass": mass, "arm": arm, "like": like, "out": out, "pid_out": pid_out}
+    run_command(stillair.identify, _lay_out_identification, log=log, **options)
 
 
+@with_shared_options("columns", "report")
 def observe(
     log: Log,
     vehicle: Annotated[
-        str | None, Option(metavar="NAME|FILE", help="Default: identified from the log.")
+        str | None,
+        Option(
+            metavar="NAME|FILE",
+            help="A preset or a vehicle file. [default: identified from the log]",
+        ),
     ] = None,
-    columns: Columns = None,
     out: Annotated[
-        str | None, Option(metavar="FORCE.csv", help="Write force and wind, for --wind.")
+        str | None, Option(metavar="FORCE.csv", help="Write force and wind, which --wind reads.")
     ] = None,
-    report: shared.Report = None,
-    json: shared.Json = False,
+    **options: Any,
 ) -> None:
     """Find the wind in a flight log, and the cause of a drift."""
-    from stillair.report import log_tables
-
-    seen = stillair.observe(log, vehicle=vehicle, columns=columns, out=out, report=report)
-    if json:
-        print_json(seen.to_dict())
-    else:
-        notes = wrapped(log_tables.observation_notes(seen))
-        print_tables(log_tables.observation_tables(seen), log_tables.headline(seen.log), notes)
-    note_files(out, report)
+    run_command(
+        stillair.observe, _lay_out_observation, log=log, vehicle=vehicle, out=out, **options
+    )

@@ -1,76 +1,87 @@
-"""Options that several commands share, and the one way from them to a printed result."""
+"""Options that several commands share."""
 
 import dataclasses
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, TypeVar
 
 from typer import Option
 
-from stillair.base.errors import InputError
-from stillair.cli.output import note_files, print_json
-from stillair.sim.scenario import Scenario
+from stillair.sim.scenario import SENSORS, Scenario
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
-Cluster = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Spread the work over a Dask scheduler's workers.")
+ABOUT_CONTROLLER = "A name, a controller file, or your own as FILE.py:NAME."
+ABOUT_CONTROLLERS = "Names, controller files, or your own as FILE.py:NAME."
+ABOUT_TRAINING_SEED = "Seed of a learned controller's training."
+
+Controller = Annotated[str, Option(metavar="NAME|FILE", help=ABOUT_CONTROLLER)]
+ControllerOut = Annotated[
+    str | None, Option(metavar="FILE.safetensors", help="Write a controller file.")
 ]
-Controllers = Annotated[str, Option(metavar="A,B,...", help="Names or files.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
-Rate = Annotated[
-    int | None, Option(metavar="HZ", help="Control rate. [default: the controller's own]")
+Trainings = Annotated[
+    int, Option(metavar="N", help="Trainings of each learned controller, from seeds 0 to N - 1.")
 ]
-Recipe = Annotated[
-    str | None, Option(metavar="default|paper", help="Our best version, or the paper's.")
-]
-Report = Annotated[
-    str | None, Option(metavar="PAGE.html", help="Write a report that works offline.")
-]
-ScenarioFile = Annotated[
-    str | None, Option(metavar="FILE", help="A TOML file with any of the settings below.")
-]
-Set = Annotated[
-    list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="Change a setting that `show controller` lists."),
-]
-Threads = Annotated[int | None, Option(metavar="N", help="Threads to use. [default: all cores]")]
-Vehicle = Annotated[str | None, Option(metavar="NAME|FILE", help="[default: quad-665g]")]
+
+
+def _optional(kind: Any, metavar: str, about: str, *names: str, hidden: bool = False) -> Any:
+    return Annotated[kind | None, Option(*names, metavar=metavar, help=about, hidden=hidden)]
+
 
 SHARED = {
-    "report": Report,
-    "json": Json,
-    "recipe": Recipe,
-    "rate": Rate,
-    "settings": Set,
-    "threads": Threads,
-    "cluster": Cluster,
-    "scenario": ScenarioFile,
+    "columns": _optional(str, "MAP.toml", "Says what a CSV log's columns hold."),
+    "report": _optional(str, "PAGE.html", "Write a report that works offline."),
+    "json": Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")],
+    "recipe": _optional(str, "default|paper", "Our best version of a controller, or its paper's."),
+    "rate": _optional(int, "HZ", "Control rate. [default: the controller's own]"),
+    "settings": _optional(
+        list[str],
+        "NAME=VALUE",
+        "Change a setting that `show controller` lists. Repeatable.",
+        "--set",
+    ),
+    "threads": _optional(int, "N", "Threads to use. [default: all cores]"),
+    "cluster": _optional(str, "ADDRESS", "Spread the work over a Dask scheduler's workers."),
+    "scenario": _optional(
+        str, "FILE", "A TOML file with any of the settings below, which override it."
+    ),
+}
+CONTROL = ("recipe", "rate", "settings", "threads")  # for every command that runs a controller
+
+# For the scenario's settings that are neither one number nor a list that their help spells out.
+METAVARS = {
+    "vehicle": "NAME|FILE",
+    "path": "NAME|FILE",
+    "yaw": "DEGREES|forward|path",
+    "reference": "full|position",
+    "sensors": "|".join(SENSORS),
+    "wind": "M/S|FILE",
+    "wind_file": "FILE",
+    "seed": "N",
 }
 
 
-def _scenario_options(helps: dict[str, str]) -> Iterator[tuple[str, Any]]:
+def _scenario_options(helps: dict[str, str | None]) -> Iterator[tuple[str, Any]]:
     """Yield an option for each field. All are text: the scenario checks them as from a file."""
     for field in dataclasses.fields(Scenario):
-        about = field.metadata["description"]
+        about, metavar = field.metadata["description"], METAVARS.get(field.name, "NUMBER")
+        if listed := re.fullmatch(r"([A-Z]+,[A-Z,]+): (.)(.*)", about):
+            metavar, about = listed[1], listed[2].upper() + listed[3]
         if isinstance(field.default, str | float | int):
             about += f" [default: {field.default}]"
-        kind: Any = list[str] | None if field.default == () else str | None
-        metavar = "NUMBER" if field.type in (float, int, float | None) else "TEXT"
-        yield (
-            field.name,
-            Annotated[kind, Option(metavar=metavar, help=helps.get(field.name, about))],
-        )
+        about = helps.get(field.name, about)
+        kind = list[str] if field.default == () else str
+        yield field.name, _optional(kind, metavar, about or "", hidden=about is None)
 
 
-def with_shared_options(
-    *, without: tuple[str, ...] = (), **helps: str
-) -> Callable[[Command], Command]:
-    """Show a command's `**options` to typer as the `SHARED` options and a scenario's settings.
+def with_shared_options(*names: str, **helps: str | None) -> Callable[[Command], Command]:
+    """Show a command's `**options` to typer as `--json` and the `SHARED` options of these names.
 
-    `helps` replace the help of settings that mean something else to this command.
+    "scenario" brings its settings too. `helps` replace the help of those that mean something else
+    to this command, and None hides one.
     """
-    added = {name: kind for name, kind in SHARED.items() if name not in without}
+    added = {name: kind for name, kind in SHARED.items() if name in (*names, "json")}
     if "scenario" in added:
         added.update(_scenario_options(helps))
 
@@ -78,36 +89,10 @@ def with_shared_options(
         signature = inspect.signature(command)
         *parameters, _ = signature.parameters.values()
         for name, kind in added.items():
-            keyword, default = inspect.Parameter.KEYWORD_ONLY, False if kind is Json else None
+            keyword, default = inspect.Parameter.KEYWORD_ONLY, False if name == "json" else None
             parameters.append(inspect.Parameter(name, keyword, default=default, annotation=kind))
         command.__annotations__.update(added)
         command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         return command
 
     return decorate
-
-
-def run_command(
-    function: Callable[..., Any], show: Callable[[Any], None], json: bool, **options: Any
-) -> None:
-    """Call an API function with a command's options. Print the result as JSON, or `show` it."""
-    if "settings" in options:
-        options["settings"] = parse_settings(options["settings"])
-    result = function(**options)
-    if json:
-        print_json(result.to_dict())
-    else:
-        show(result)
-    note_files(options.get("out"), options.get("report"))
-
-
-def parse_settings(assignments: list[str] | None) -> dict[str, float]:
-    """Read the values of `--set`."""
-    settings = {}
-    for assignment in assignments or []:
-        name, _, value = assignment.partition("=")
-        try:
-            settings[name.strip().lower().replace("-", "_")] = float(value)
-        except ValueError:
-            raise InputError(f"--set: should be NAME=NUMBER, not '{assignment}'") from None
-    return settings

@@ -1,30 +1,29 @@
 """`stillair reproduce`."""
 
-import textwrap
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 import stillair
-from stillair.cli.options import run_command, with_shared_options
-from stillair.cli.output import print_tables
+from stillair.cli.options import Trainings, with_shared_options
+from stillair.cli.running import Printout, run_command
 
 if TYPE_CHECKING:
     from stillair.studies.reproduction.result import Reproduction
 
 
-def _show(result: "Reproduction") -> None:
+def _lay_out(result: "Reproduction") -> Printout:
     from stillair.report.reproduction_tables import reproduction_tables
 
     tables, footnotes = reproduction_tables(result)
-    print_tables(tables, notes=(textwrap.fill(note, 100) for note in [*footnotes, *result.notes]))
+    return "", tables, [*footnotes, *result.notes]
 
 
-@with_shared_options(without=("rate", "settings", "scenario"))
+@with_shared_options("report", "recipe", "threads", "cluster")
 def reproduce(
-    paper: Annotated[str, Argument(metavar="dcrl|malstm")],
-    seeds: Annotated[int, Option(metavar="N", help="Trainings of each learned controller.")] = 1,
+    paper: Annotated[str, Argument(metavar="dcrl|malstm", help="The paper.")],
+    seeds: Trainings = 1,
     **options: Any,
 ) -> None:
     """Run a paper's experiments, and print its figures beside ours."""
-    run_command(stillair.reproduce, _show, paper=paper, seeds=seeds, **options)
+    run_command(stillair.reproduce, _lay_out, paper=paper, seeds=seeds, **options)

@@ -1,63 +1,62 @@
 """`stillair show`."""
 
-import textwrap
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import stillair
-from stillair.cli import options as shared
-from stillair.cli.logs import Columns, wrapped
-from stillair.cli.output import print_json, print_tables
+from stillair.cli.options import with_shared_options
+from stillair.cli.running import Printout, run_command
+
+if TYPE_CHECKING:
+    from stillair.control.ready import ReadyController
 
 
+def lay_out_controller(controller: "ReadyController") -> Printout:
+    """Show what a controller is, and its settings."""
+    from stillair.report.tables import controller_tables
+
+    return "", controller_tables(controller), ()
+
+
+def _lay_out(kind: str, shown: Any) -> Printout:
+    if kind == "controller":
+        return lay_out_controller(shown)
+    if kind == "vehicle":
+        from stillair.report.tables import vehicle_notes, vehicle_tables
+
+        return "", vehicle_tables(shown), vehicle_notes(shown)
+    if kind == "log":
+        from stillair.report.log_tables import headline, log_tables
+
+        return headline(shown), log_tables(shown), shown.notes
+    from stillair.report.file_tables import file_notes, file_table
+
+    facts = shown.to_dict()
+    return "", [file_table(facts)], file_notes(facts)
+
+
+@with_shared_options("columns", "recipe", "rate")
 def show(
-    kind: Annotated[str, Argument(metavar="vehicle|controller|path|wind|log")],
-    name: Annotated[str, Argument(metavar="NAME|FILE")],
-    json: shared.Json = False,
-    vehicle: shared.Vehicle = None,
-    recipe: shared.Recipe = None,
-    rate: shared.Rate = None,
+    kind: Annotated[str, Argument(metavar="vehicle|controller|path|wind|log", help="What it is.")],
+    name: Annotated[str, Argument(metavar="NAME|FILE", help="A built-in one, or a file.")],
+    vehicle: Annotated[
+        str | None,
+        Option(
+            metavar="NAME|FILE",
+            help="The preset or vehicle file that a controller or path is for. [default: a "
+            "controller file's own, or quad-665g]",
+        ),
+    ] = None,
     speed: Annotated[
         float | None, Option(metavar="M/S", help="Cruise speed of a path without times.")
     ] = None,
     time_scale: Annotated[
         float | None, Option(metavar="NUMBER", help="A file's path takes this many times as long.")
     ] = None,
-    columns: Columns = None,
+    **options: Any,
 ) -> None:
-    """Show a vehicle or a controller in full, or how a path, wind or log file was read."""
-    from stillair.control.ready import ReadyController
-    from stillair.logs.flight_log import FlightLog
-    from stillair.model.vehicle import Vehicle
-    from stillair.report import tables
-    from stillair.report.file_tables import file_table
-
-    shown = stillair.show(
-        kind,
-        name,
-        vehicle=vehicle,
-        recipe=recipe,
-        rate=rate,
-        speed=speed,
-        time_scale=time_scale,
-        columns=columns,
-    )
-    if json:
-        print_json(shown.to_dict())
-    elif isinstance(shown, Vehicle):
-        notes = [shown.notes] if shown.notes else []
-        if estimated := [key for key, source in shown.source.items() if source == "estimated"]:
-            notes.append(f"Left out, so estimated from mass and size: {', '.join(estimated)}.")
-        print_tables(
-            tables.vehicle_tables(shown), notes=(textwrap.fill(text, 90) for text in notes)
-        )
-    elif isinstance(shown, ReadyController):
-        print_tables(tables.controller_tables(shown))
-    elif isinstance(shown, FlightLog):
-        from stillair.report.log_tables import headline, log_tables
-
-        print_tables(log_tables(shown), headline(shown), wrapped(shown.notes))
-    else:
-        facts = shown.to_dict()
-        print_tables([file_table(facts)], notes=[*facts["notes"], *facts.get("problems", ())])
+    """Show a vehicle, controller, path, wind or log as it is read."""
+    options |= {"kind": kind, "vehicle": vehicle, "speed": speed, "time_scale": time_scale}
+    run_command(stillair.show, partial(_lay_out, kind.strip().lower()), name=name, **options)

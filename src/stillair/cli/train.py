@@ -1,42 +1,28 @@
 """`stillair train`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import stillair
-from stillair.cli import options as shared
-from stillair.cli.output import note_files, print_json, print_tables
+from stillair.cli.options import ABOUT_TRAINING_SEED, CONTROL, ControllerOut, with_shared_options
+from stillair.cli.running import run_command
+from stillair.cli.show import lay_out_controller
 
 
+@with_shared_options(*CONTROL)
 def train(
-    controller: Annotated[str, Argument(help="A learned controller, such as dcrl.")],
-    vehicle: shared.Vehicle = None,
-    seed: Annotated[int, Option(metavar="N", help="Fixes the whole training.")] = 0,
-    out: Annotated[
-        str | None, Option(metavar="FILE.safetensors", help="Save a controller file.")
+    controller: Annotated[
+        str, Argument(metavar="NAME", help="A learned controller, such as dcrl.")
+    ],
+    vehicle: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE", help="A preset or a vehicle file. [default: quad-665g]"),
     ] = None,
-    json: shared.Json = False,
-    recipe: shared.Recipe = None,
-    rate: shared.Rate = None,
-    settings: shared.Set = None,
-    threads: shared.Threads = None,
+    seed: Annotated[int, Option(metavar="N", help=ABOUT_TRAINING_SEED)] = 0,
+    out: ControllerOut = None,
+    **options: Any,
 ) -> None:
     """Train a learned controller for a vehicle, and check it."""
-    from stillair.report import tables
-
-    trained = stillair.train(
-        controller,
-        vehicle=vehicle,
-        seed=seed,
-        out=out,
-        recipe=recipe,
-        rate=rate,
-        settings=shared.parse_settings(settings),
-        threads=threads,
-    )
-    if json:
-        print_json(trained.to_dict())
-    else:
-        print_tables(tables.controller_tables(trained))
-    note_files(out)
+    options |= {"vehicle": vehicle, "seed": seed, "out": out}
+    run_command(stillair.train, lay_out_controller, controller=controller, **options)

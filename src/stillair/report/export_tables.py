@@ -31,7 +31,7 @@ def _checks(result: Export) -> Table:
         )
         rows.append((flights, f"no crash; at most {guesses.max_error_m:.2f} m off"))
     controller = result.controller
-    title = f"{controller.law.name} ({controller.law.recipe}) for {controller.vehicle.name}"
+    title = f"{controller.law.name} ({controller.law.recipe} recipe) for {controller.vehicle.name}"
     return Table(f"{title}, {controller.rate} Hz, as {result.target}", ("check", "result"), rows, 2)
 
 
@@ -41,9 +41,9 @@ def _costs(result: Export) -> list[Table]:
         return []
     rows = [
         ("instructions in the longest step", f"{cortex.max_instructions:,}"),
-        ("flash [bytes]", f"{cortex.flash_bytes:,}"),
-        ("RAM [bytes]", f"{cortex.ram_bytes:,}"),
-        ("stack [bytes]", f"{cortex.stack_bytes:,}"),
+        ("flash in bytes", f"{cortex.flash_bytes:,}"),
+        ("RAM in bytes", f"{cortex.ram_bytes:,}"),
+        ("stack in bytes", f"{cortex.stack_bytes:,}"),
     ]
     if board:
         load = board.load(cortex.max_instructions, result.controller.rate)
@@ -73,7 +73,7 @@ def _motors(result: Export) -> Table:
         (str(number), rotor.spin, *(f"{metres:z.3f}" for metres in rotor.position[:2]))
         for number, rotor in enumerate(rotors, first)
     ]
-    header = ("motor" if result.autopilot else "index", "spin", "forward [m]", "left [m]")
+    header = ("motor" if result.autopilot else "index", "spin", "forward m", "left m")
     return Table("Check these against the vehicle", header, rows, 2)
 
 

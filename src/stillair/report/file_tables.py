@@ -5,8 +5,8 @@ from typing import Any
 
 from stillair.report.tables import Table
 
-# By the end of a JSON key; a longer end comes before any that it ends with.
-UNITS = {"_m_s2": "m/s^2", "_m_s": "m/s", "_m": "m", "_s": "s", "_hz": "Hz", "_degrees": "degrees"}
+# The unit that a JSON key's end stands for. A longer end comes before any that it ends with.
+ENDS = {"_m_s2": "m/s^2", "_m_s": "m/s", "_m": "m", "_s": "s", "_hz": "Hz", "_degrees": "degrees"}
 SAID_ELSEWHERE = ("file", "notes", "problems")
 
 
@@ -23,7 +23,12 @@ def file_table(facts: Mapping[str, Any]) -> Table:
     rows = []
     for key, value in facts.items():
         if key not in SAID_ELSEWHERE:
-            end = next((end for end in UNITS if key.endswith(end)), "")
+            end = next((end for end in ENDS if key.endswith(end)), "")
             name = key.removesuffix(end).replace("_", " ")
-            rows.append((name, f"{_cell(value)} {UNITS.get(end, '')}"))
+            rows.append((name, f"{_cell(value)} {ENDS.get(end, '')}"))
     return Table(facts["file"], ("key", "value"), rows, labels=2)
+
+
+def file_notes(facts: Mapping[str, Any]) -> list[str]:
+    """Say what was assumed in reading it, and where a path cannot be flown."""
+    return [*facts["notes"], *facts.get("problems", ())]

@@ -145,6 +145,14 @@ def vehicle_tables(vehicle: Vehicle) -> list[Table]:
     ]
 
 
+def vehicle_notes(vehicle: Vehicle) -> list[str]:
+    """Give a vehicle's origin, and say what was estimated."""
+    notes = [vehicle.notes] if vehicle.notes else []
+    if estimated := [key for key, source in vehicle.source.items() if source == "estimated"]:
+        notes.append(f"Left out, so estimated from mass and size: {', '.join(estimated)}.")
+    return notes
+
+
 def controller_tables(controller: ReadyController) -> list[Table]:
     """Tabulate what a controller is, its settings, and its training if it had one."""
     training = controller.training
