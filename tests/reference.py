@@ -44,7 +44,7 @@ def command_sections():
     for name, command in commands.items():
         parameters, about = command.params, inspect.cleandoc(command.help)
         if set(SCENARIO) <= {parameter.name for parameter in parameters}:
-            settings = [parameter for parameter in parameters if parameter.name in SCENARIO]
+            settings = settings or [each for each in parameters if each.name in SCENARIO]
             parameters = [parameter for parameter in parameters if parameter.name not in SCENARIO]
             about += " It also takes the [scenario options](#scenario-options)."
         yield from (f"### stillair {name}", about, option_table(parameters))

@@ -114,6 +114,12 @@ def test_options_override_a_scenario_file_whose_vehicle_lies_beside_it(tmp_path)
     assert result["scenario"]["timed_force"] == [{"force": [1, 0, 0], "start": 5, "end": 6}]
 
 
+def test_the_headline_gives_lists_as_they_are_typed():
+    scenario = load_scenario(None, {"force": "1,0,0.5", "timed_force": ["1,0,0,5,6", "0,2,0,7,8"]})
+    line = headline(scenario, stillair.load_vehicle())
+    assert line.endswith(", force 1,0,0.5, timed force 1,0,0,5,6 and 0,2,0,7,8")
+
+
 def test_users_text_stays_text(tmp_path):
     hostile = "</script><img src=x onerror=alert(1)>{0}"
     (tmp_path / "v.toml").write_text(f'name = "{hostile}\\u001b[2J"\n{VEHICLE}')

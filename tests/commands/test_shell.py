@@ -11,6 +11,7 @@ import pytest
 from support import COMMAND, run_command
 
 from stillair import cli
+from stillair.cli import running
 
 COMPLETIONS = {
     "stillair limits --max-e": "--max-error",
@@ -72,3 +73,13 @@ def test_any_failure_of_the_system_names_its_file(monkeypatch, capsys):
     with pytest.raises(SystemExit, match="1"):
         cli.main()
     assert capsys.readouterr().err == "Error: some/file: Input/output error\n"
+
+
+def test_notes_are_wrapped_but_a_command_in_one_stays_whole(capsys):
+    command = "pip install " + "some words " * 20 + "end"
+    note = "A long note. " * 20 + f"\n  {command}"
+    running.run_command(dict, lambda _: ("", [], [note]), json=False)
+    *prose, last = capsys.readouterr().out.splitlines()
+    assert last == f"  {command}"
+    assert max(map(len, prose)) <= running.NOTE_WIDTH
+    assert " ".join(prose).count("A long note.") == 20

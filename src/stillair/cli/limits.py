@@ -59,7 +59,10 @@ def limits(
     max_wind: Annotated[float, Option(metavar="M/S", help="Strongest wind to try.")] = 40.0,
     **options: Any,
 ) -> None:
-    """Find how much wind, delay and payload each controller takes."""
+    """Find how much wind, delay and payload each controller takes.
+
+    Unlike the other commands, it defaults to gps sensors and to turbulence of 0.2 from any side.
+    """
     options |= {"max_error": max_error, "reliability": reliability, "runs": runs}
     options |= {"uncertainty": uncertainty, "wind_step": wind_step, "max_wind": max_wind}
     run_command(stillair.limits, _lay_out, controllers=controllers, **options)

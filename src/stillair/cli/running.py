@@ -27,10 +27,10 @@ def _parse_settings(assignments: list[str] | None) -> dict[str, float]:
 
 
 def _wrapped(note: str) -> str:
-    """Break a note into lines. What follows it on an indented line is a command, to be copied."""
-    prose, indent, command = note.partition("\n  ")
+    """Break a note into lines. Its indented lines stay whole, as they may hold commands."""
+    prose, indent, rest = note.partition("\n  ")
     lines = textwrap.fill(prose, NOTE_WIDTH, break_long_words=False, break_on_hyphens=False)
-    return lines + indent + command
+    return lines + indent + rest
 
 
 def run_command(

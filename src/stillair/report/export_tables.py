@@ -93,8 +93,6 @@ def export_notes(result: Export) -> list[str]:
                 "command. At its default of 0, the vehicle may drop a metre at the hand-over."
             )
     if result.missing_tools:
-        notes.append(
-            "Speed, flash and stack were NOT checked. For that, install "
-            f"{', '.join(result.missing_tools)}."
-        )
+        warning = "Speed, flash and stack were NOT checked. For that, install:"
+        notes.append("\n  ".join([warning, *result.missing_tools]))
     return notes

@@ -61,12 +61,21 @@ def plain_text(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
+def _as_typed(value: Any) -> str:
+    """Write a setting as its option takes it, so that its commas differ from a headline's."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if not isinstance(value, list | tuple):
+        return plain_text(value)
+    return (" and " if isinstance(value[0], dict) else ",").join(map(_as_typed, value))
+
+
 def headline(scenario: Scenario, vehicle: Vehicle) -> str:
     """Describe a scenario in a line: vehicle, path, wind, and whatever else is not default."""
     said = ("vehicle", "path", "wind", "wind_file", "duration")
     defaults = Scenario().to_dict() | {"noise": Scenario(sensors=scenario.sensors).noise_level}
     changed = [
-        f"{key.replace('_', ' ')} {plain_text(value)}"
+        f"{key.replace('_', ' ')} {_as_typed(value)}"
         for key, value in scenario.to_dict().items()
         if key not in said and value != defaults[key]
     ]
