@@ -8,7 +8,6 @@ checked afterwards, so its time includes none.
 import argparse
 import json
 import re
-import resource
 import sys
 import time
 from dataclasses import replace
@@ -23,25 +22,18 @@ from peers import run_peer
 from stillair.base.progress import note
 from stillair.control.ready import ReadyController
 from stillair.control.rl import LAYER_NAMES, Rl
-from stillair.learn.backprop import _wrench_basis
+from stillair.learn.backprop import wrench_basis
 from stillair.learn.check import check_policy
 
 BLANK = ReadyController(Rl(), stillair.load_vehicle(), Rl.rate, {})
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
 
-def children_cpu_seconds() -> float:
-    """Return the CPU time of the commands that have ended so far."""
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def train_ours(seed: int, cores: int) -> dict[str, Any]:
     """Time a whole cold `stillair train`."""
-    before = children_cpu_seconds()
     with empty_cache() as cache:
         done = run_stillair(f"train rl --seed {seed} --json", cores, cache)
-    times = {"seconds": done.seconds, "cpu_seconds": children_cpu_seconds() - before}
+    times = {"seconds": done.seconds, "cpu_seconds": done.cpu_seconds}
     return {**times, "steps": done.json["training"]["steps"][-1], "failure": None}
 
 
@@ -67,7 +59,7 @@ def train_sbx(seed: int, options: argparse.Namespace) -> dict[str, Any]:
             started=None if options.cpu_clock else time.time(),
             cap=options.cap,
             interval=options.interval,
-            basis=_wrench_basis(BLANK.vehicle, BLANK.rate).tolist(),
+            basis=wrench_basis(BLANK.vehicle, BLANK.rate).tolist(),
             seed=seed,
             changes=options.ppo,
         )

@@ -47,7 +47,7 @@ def make_problem(vehicle: Vehicle, rate: int) -> tuple[adjoint.Problem, tasks.Lo
     return adjoint.Problem(task, guard_parameters(inner, vehicle)), shape
 
 
-def _wrench_basis(vehicle: Vehicle, rate: int) -> np.ndarray:
+def wrench_basis(vehicle: Vehicle, rate: int) -> np.ndarray:
     """Map thrust, roll, pitch and yaw, each in a size that suits the vehicle, to actions."""
     quick = agility(vehicle, rate)
     response = np.array([quick.response, quick.response, quick.yaw_response])
@@ -142,7 +142,7 @@ def train(
     free = random_network(np.random.default_rng(seed), [*sizes, 4])
     variables = _flat(free)
     free = _shaped(variables, free)
-    basis = _wrench_basis(vehicle, rate).astype(np.float32)
+    basis = wrench_basis(vehicle, rate).astype(np.float32)
     optimiser, errors = Adam(), []
     # One pool serves all rounds: a round is too short to start threads for.
     with ThreadPoolExecutor(local_threads(threads)) as pool:
