@@ -29,7 +29,7 @@ def test_a_whole_flight_links_for_other_systems(triple, platform, magic, monkeyp
     monkeypatch.delenv("CC", raising=False)
     monkeypatch.setenv("STILLAIR_LANES", "4")
     target = k.native_lanes()
-    command = [*compile_command(target, platform), "-target", triple]
+    command = [*compile_command(platform), "-target", triple]
     command += ["-Wl,--no-undefined"] * (platform == "linux")
     assert compile_library(emit(record(program), target), command).startswith(magic)
 
@@ -50,6 +50,17 @@ def test_a_broken_compiler_is_named(compiler, monkeypatch):
     monkeypatch.setenv("CC", compiler)
     with pytest.raises(JobError, match=compiler):
         evaluate(ca.sin, [1.0])
+
+
+def test_programs_of_one_name_in_two_modules_have_a_build_each():
+    def result(module, value):
+        def program():
+            k.lane_output("y", 0.0).store(value)
+
+        program.__module__ = module
+        return k.Call(k.build(program, "same")).run().get("y").item()
+
+    assert (result("first", 1.0), result("second", 2.0)) == (1, 2)
 
 
 @pytest.mark.parametrize("pattern", ["*.manifest", "*" + building.LIBRARY_SUFFIX])

@@ -85,3 +85,11 @@ def digest(*parts: object) -> str:
         state.update(len(content).to_bytes(8, "little"))
         state.update(content)
     return state.hexdigest()[:32]
+
+
+@cache
+def package_digest() -> str:
+    """Hash stillair's own sources, alike on every system."""
+    package = Path(__file__).parents[1]
+    sources = sorted([*package.rglob("*.py"), *package.rglob("*.h")], key=Path.as_posix)
+    return digest(*(source.read_bytes().replace(b"\r\n", b"\n") for source in sources))

@@ -9,11 +9,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from stillair.base.cache import digest
+from stillair.base.cache import package_digest
 from stillair.base.chunks import Chunk, Cluster
 from stillair.base.errors import InputError, JobError, import_extra
 from stillair.base.progress import note
@@ -24,12 +22,9 @@ RETURN_SECONDS = 120.0  # for a worker to come back once all are gone
 POLL_SECONDS = 1.0
 
 
-@cache
 def installation() -> str:
     """Name this stillair exactly: two checkouts of one version number may fly differently."""
-    package = Path(__file__).parents[1]
-    files = sorted([*package.rglob("*.py"), *package.rglob("*.h")], key=Path.as_posix)
-    sources = digest(*(file.read_text("utf-8") for file in files))[:8]
+    sources = package_digest()[:8]
     return f"stillair {VERSION} (sources {sources}) on Python 3.{sys.version_info.minor}"
 
 

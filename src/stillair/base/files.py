@@ -34,13 +34,25 @@ def name_or_file(given: object, names: Collection[str], what: str) -> str | Path
     raise InputError(f"{what} '{given:.80}' is no name or file; {suggest(given, names)}")
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    """Read a user's file of at most `limit` bytes."""
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Raise a failure to read a user's file as `InputError`."""
     try:
-        with path.open("rb") as file:
-            content = file.read(limit + 1)
+        yield
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def require_regular(path: Path) -> None:
+    """Refuse a folder, pipe or device, for a reader that opens its file more than once."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: is a folder or a device; name a file")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Read a user's file of at most `limit` bytes."""
+    with reading(path), path.open("rb") as file:
+        content = file.read(limit + 1)
     if len(content) > limit:
         raise InputError(f"{path}: larger than the limit of {limit // 2**20} MB")
     return content

@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from stillair.base.errors import InputError
+from stillair.base.files import reading, require_regular
 from stillair.base.progress import progress
 
 SIZE_LIMIT = 2**31  # bytes
@@ -168,17 +169,14 @@ def _seconds(text: pl.Series) -> pl.Series:
 @contextmanager
 def open_text(path: Path, limit: int = SIZE_LIMIT) -> Iterator[TextIO]:
     """Open a user's text file of at most `limit` bytes, in UTF-8 or Excel's UTF-16."""
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path}: is a folder or a device; name a file")
+    with reading(path):
+        require_regular(path)
         if path.stat().st_size > limit:
             raise InputError(f"{path}: larger than the limit of {limit // 2**20} MB")
         with path.open("rb") as file:
             wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
             with io.TextIOWrapper(file, "utf-16" if wide else "utf-8-sig", "replace") as text:
                 yield text
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
 
 def _split(line: str, separator: str) -> list[str]:

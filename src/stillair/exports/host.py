@@ -11,7 +11,6 @@ import numpy as np
 from stillair.base.errors import JobError
 from stillair.control.ready import ReadyController
 from stillair.exports.answers import Answer, Step, replay, worlds_for
-from stillair.kernel import DOUBLE
 from stillair.kernel.build import LIBRARY_SUFFIX
 from stillair.kernel.compiler import compile_command, compile_library
 from stillair.sim.pilot import Pilot
@@ -35,8 +34,7 @@ class CompiledController:
 
     def __init__(self, folder: Path, prefix: str, rotors: int) -> None:
         source = f'#include "{prefix}.c"\nint memory_size(void) {{ return sizeof({prefix}_t); }}\n'
-        # The command for doubles is the one that has the C library.
-        binary = compile_library(source, [*compile_command(DOUBLE), f"-I{folder.absolute()}"])
+        binary = compile_library(source, [*compile_command(), f"-I{folder.absolute()}"])
         with TemporaryDirectory(prefix="stillair-", ignore_cleanup_errors=True) as place:
             path = Path(place, f"export{LIBRARY_SUFFIX}")
             path.write_bytes(binary)

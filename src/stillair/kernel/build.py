@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import casadi as ca
 
-from stillair.base.cache import cache_folder, digest
+from stillair.base.cache import cache_folder, digest, package_digest
 from stillair.base.errors import JobError
 from stillair.base.files import write_bytes
 from stillair.kernel.compiler import compile_command, compile_library, compiler_identity
@@ -27,13 +27,6 @@ LIBRARY_SUFFIX = ".dll" if sys.platform == "win32" else ".so"
 _loaded: dict[Path, Kernel] = {}
 
 
-@cache
-def _package_digest() -> str:
-    package = Path(__file__).parent.parent
-    sources = sorted([*package.rglob("*.py"), *package.rglob("*.h")])
-    return digest(*(source.read_bytes() for source in sources))
-
-
 def build(program: Callable[[], object], structure: object, target: Target | None = None) -> Kernel:
     """Trace and compile `program`, unless the cache has it. The default target is native lanes.
 
@@ -41,7 +34,7 @@ def build(program: Callable[[], object], structure: object, target: Target | Non
     source: shapes, switches, and any outside code. None traces afresh and keys on the C itself.
     """
     target = target or native_lanes()
-    command = compile_command(target)
+    command = compile_command()
 
     @cache
     def traced() -> tuple[str, dict[str, object]]:
@@ -51,9 +44,10 @@ def build(program: Callable[[], object], structure: object, target: Target | Non
             names = {"integers": trace.integers, "host_functions": trace.host_functions}
             return emit(trace, target), {**names, "buffers": buffers}
 
-    identity = traced() if structure is None else (program.__qualname__, structure, ca.__version__)
+    origin = program.__module__, program.__qualname__
+    identity = traced() if structure is None else (origin, structure, ca.__version__)
     machine = (sys.platform, platform.machine(), compiler_identity(command))
-    key = digest(_package_digest(), identity, target, machine)
+    key = digest(package_digest(), identity, target, machine)
     manifest = cache_folder("kernels") / f"{key}.manifest"
     if manifest not in _loaded:
         with suppress(OSError, ValueError):  # Absent or damaged.

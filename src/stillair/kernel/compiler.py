@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from stillair.base.cache import cache_folder
 from stillair.base.errors import JobError
-from stillair.kernel.target import Target, x86_level
+from stillair.kernel.target import x86_level
 
 # Never -ffast-math: it would delete the checks for NaN.
 FLAGS = ["-O2", "-g0", "-shared", "-fPIC", "-fno-math-errno", "-ffp-contract=fast", "-w"]
@@ -26,7 +26,7 @@ def _zig() -> str:
     return str(Path(package.origin).with_name("zig.exe" if os.name == "nt" else "zig"))
 
 
-def compile_command(target: Target, platform: str = sys.platform) -> list[str]:
+def compile_command(platform: str = sys.platform) -> list[str]:
     """Give the compiler and its flags for this machine's instruction set, less the file names."""
     level = x86_level()
     if chosen := shlex.split(os.environ.get("CC", ""), posix=os.name != "nt"):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from stillair.base.errors import InputError
-from stillair.base.files import FileName, as_path
+from stillair.base.files import FileName, as_path, reading, require_regular
 from stillair.base.progress import progress
 from stillair.logs import crazyflie, dataflash, frames, ulog
 from stillair.logs.airborne import find_flights
@@ -23,8 +23,7 @@ READERS = {
 
 
 def _read(path: Path, columns: ColumnsLike) -> Recording:
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path}: is a folder or a device; name a file")
+    require_regular(path)
     with path.open("rb") as file:
         head = file.read(1024)
     if not head.strip(b"\0\xff \r\n"):
@@ -89,11 +88,9 @@ def _derive(signals: dict[str, Signal]) -> dict[str, str]:
 def read_log(name: FileName, columns: ColumnsLike = None) -> FlightLog:
     """Read a log, whose format is told by its content. `columns` maps those of a text table."""
     path = as_path(name, "log")
-    try:
-        with np.errstate(invalid="ignore", over="ignore"):  # Corrupt bytes make any number.
-            recording = _read(path, columns)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    # Corrupt bytes make any number.
+    with reading(path), np.errstate(invalid="ignore", over="ignore"):
+        recording = _read(path, columns)
     signals = dict(recording.signals)
     if "attitude" in signals and (attitude := _continuous(signals.pop("attitude"))):
         signals["attitude"] = attitude

@@ -5,12 +5,11 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
-from stillair.base.cache import cache_folder, digest
+from stillair.base.cache import cache_folder, digest, package_digest
 from stillair.base.chunks import Workers
 from stillair.base.files import write_bytes
 from stillair.base.progress import note
 from stillair.control.ready import ReadyController
-from stillair.kernel.build import _package_digest
 from stillair.sim.scenario import Scenario
 from stillair.studies.tuning.search import run_tuning
 
@@ -19,7 +18,7 @@ def cached_tuning(
     start: ReadyController, held: Collection[str], scenario: Scenario, budget: int, workers: Workers
 ) -> ReadyController:
     """Return what `tune` makes of a controller, running it unless the same code already has."""
-    key = (start.hash, start.structure, sorted(held), scenario, budget, _package_digest())
+    key = (start.hash, start.structure, sorted(held), scenario, budget, package_digest())
     entry = cache_folder("tunings") / f"{digest(*key)}.json"
     # The key would not notice an edit to a scenario's files, or to code that has no file.
     if start.structure and not scenario.files.names:
