@@ -54,8 +54,8 @@ def main() -> None:
         places = list(product(VEHICLES, PATHS))
         cells = [", ".join(f"{1e3 * errors[name, *at, w]:.1f}" for w in winds) for at in places]
         windy = [(*at, wind) for at in places for wind in winds if wind]
-        worst = max(errors[name, *at] / min(errors[r, *at] for r in RIVALS) for at in windy)
-        return [name, *cells, f"{worst:.3f}"]
+        ratios = [errors[name, *at] / min(errors[r, *at] for r in RIVALS) for at in windy]
+        return [name, *cells, f"{max(ratios):.3f}" if ratios else "-"]
 
     print_table(
         f"Position RMSE [mm] in RotorPy, in steady winds of {winds} m/s.",

@@ -1,5 +1,7 @@
 """`nmpc-observer`: its filters against the simulator's truth, and what it gains from them."""
 
+from dataclasses import replace
+
 import casadi as ca
 import numpy as np
 import pytest
@@ -8,7 +10,9 @@ import stillair
 from stillair import kernel
 from stillair.control.online import kalman
 from stillair.control.online.rotors import Record
+from stillair.exports.answers import worlds_for
 from stillair.kernel import tree_map
+from stillair.sim.scenario import Scenario
 
 NAME = "nmpc-observer"
 MOVING = {"path": "figure8", "size": 3, "speed": 3, "duration": 12}
@@ -119,3 +123,48 @@ def test_its_commands_do_not_zigzag_far_from_the_path(vehicle):
     flight = stillair.fly(NAME, vehicle=vehicle, **far)
     thrusts = np.array([flight.samples[f"thrust_{i}"] for i in range(1, 5)])
     assert np.abs(np.diff(thrusts, 2)).mean() < 0.08 * flight.vehicle.max_thrust
+
+
+def spoiled_flight(spoil):
+    """Hover for 4 s in wind on measurements that `spoil` changes. Return the errors and `ok`."""
+    pilot = stillair.load_controller(NAME)
+    worlds = worlds_for(pilot.controller, Scenario(wind=5, duration=4, settle=0), 1)
+    states, accels = worlds.reset()
+    errors = []
+    for step in range(400):
+        state, accel = states[0].copy(), accels[0].copy()
+        spoil(step, state, accel)
+        states, accels = worlds.advance(pilot.step(state, accel, [0, 0, 0]))
+        errors.append(np.linalg.norm(states[0, :3]))
+    return np.array(errors), pilot.ok
+
+
+@pytest.mark.parametrize("factor", [0, 1 / 9.81, 2, -1, np.nan])
+def test_a_wrong_accelerometer_is_reported_and_flown_without(factor):
+    errors, ok = spoiled_flight(lambda step, state, accel: np.multiply(accel, factor, out=accel))
+    assert not ok
+    assert errors.max() < 0.3
+    assert errors[-1] < 0.005
+
+
+@pytest.mark.parametrize("at", [0, 1, 200])
+def test_one_wild_gyroscope_reading_does_little(at):
+    def spike(step, state, accel):
+        state[10:] += 30 * (step == at)
+
+    errors, ok = spoiled_flight(spike)
+    assert ok
+    assert errors.max() < 0.3
+
+
+@pytest.mark.parametrize("lever", [(0, 0, 0), (0.02, 0, 0.06)])
+def test_in_too_much_wind_it_gives_up_its_place_and_keeps_its_height(lever):
+    vehicle = replace(stillair.load_vehicle("x500"), centre_of_pressure=lever)
+    flight = stillair.fly(NAME, vehicle=vehicle, wind=36, crash_distance=1000, settle=10)
+    assert flight.rmse_xyz_m[0] > 10
+    assert flight.rmse_xyz_m[2] < 0.5
+
+
+def test_no_solve_fails_when_it_starts_in_strong_wind():
+    windy = {"sensors": "mocap", "delay": 0.01, "wind": 20, "turbulence": 0.2}
+    assert stillair.compare(NAME, runs=32, duration=1, settle=0, **windy)[NAME].faults == 0

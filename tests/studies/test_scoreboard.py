@@ -104,7 +104,7 @@ def test_crashes_rank_last_and_never_flatter_the_error(suite):
     se3, light = board["se3"], [case["se3"].rmse_m for case in board.cases[::2]]
     assert (se3.crashes, se3.rank) == (32, 2)
     assert se3.rmse_m == pytest.approx(stats.gmean([*light, 0.2, 0.2]))
-    assert board["indi"].crash_rate_ci95 == pytest.approx((0, 1 - 0.025 ** (1 / 64)))
+    assert board["indi"].crash_rate_ci95 == pytest.approx((0, 1 - 0.025 ** (1 / 16)))
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,8 @@ def test_crashes_rank_last_and_never_flatter_the_error(suite):
         ("runs = 16", "rnus = 16", "rnus: unknown key; did you mean 'runs'"),
         ("runs = 16", "runs = 16\nformat = 2", "format"),
         ("gust = 2", "gsut = 2", "hover, strong: gsut: unknown"),
-        ("budget = 32", "budget = 3", "at least 16"),
+        ("budget = 32", "budget = 3", "tuning.budget: .* 16"),
+        ("scenario = {", "# {", "tuning.scenario: is required"),
         ("budget = 32", "bugdet = 32", "tuning.bugdet: unknown key"),
         ("duration = 6", 'vehicle = "x500"', "belongs in `vehicles`"),
         ('"drone.toml"', '"quad-665g"', "the same name"),

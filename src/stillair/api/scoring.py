@@ -45,6 +45,8 @@ def _read_suite(name: FileName, options: dict[str, Any]) -> Suite:
     sizes = parse(_Sizes, own | given)
     if 0 < sizes.budget < POPULATION:
         raise InputError(f"--budget: should be 0 or at least {POPULATION}, not {sizes.budget}")
+    if sizes.budget and not suite.budget:
+        raise InputError("--budget: the suite has no [tuning] table to say where to tune")
     changes = [f"--{key}" for key in own if getattr(sizes, key) != own[key]]
     changes += ["--vehicle"] * (options.get("vehicle") is not None)
     budget = sizes.budget // POPULATION * POPULATION
@@ -53,7 +55,7 @@ def _read_suite(name: FileName, options: dict[str, Any]) -> Suite:
 
 def _drafts(requests: Sequence[Request], course: Course, options: Options) -> list[ReadyController]:
     drafts = draft_all(requests, course.vehicle, options)
-    for scenario in (course.tuning, *(case.scenario for case in course.cases)):
+    for scenario in course.scenarios:
         check_length(scenario, physics_rate(draft.rate for draft in drafts))
     return drafts
 
@@ -61,9 +63,11 @@ def _drafts(requests: Sequence[Request], course: Course, options: Options) -> li
 def _tuned(
     entrant: Entrant, options: Options, course: Course, budget: int, workers: Workers
 ) -> Entrant:
+    if not (budget and course.tuning):
+        return entrant
     held = (options.settings or {}).keys() & entrant.first.settings.keys()
     tuned = (cached_tuning(copy, held, course.tuning, budget, workers) for copy in entrant.copies)
-    return replace(entrant, copies=list(tuned)) if budget else entrant
+    return replace(entrant, copies=list(tuned))
 
 
 def score_suite(

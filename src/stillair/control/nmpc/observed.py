@@ -4,15 +4,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import casadi as ca
+import numpy as np
 
 from stillair.control.agility import agility
 from stillair.control.contract import Controller, Inputs, Outputs, Setting, Settings, Weights
 from stillair.control.filters import blend
 from stillair.control.nmpc import stiffness
 from stillair.control.nmpc.controller import Nmpc, NmpcMemory, NmpcParameters
+from stillair.control.nmpc.problem import Problem
 from stillair.control.online import forecast
-from stillair.control.online.forecast import Forecaster, Knowledge
+from stillair.control.online.forecast import Forecast, Forecaster, Knowledge
 from stillair.kernel import when
+from stillair.model import dynamics
 from stillair.model.paths import Reference
 from stillair.model.rotation import TINY, wrap_angle
 from stillair.model.vehicle import Vehicle
@@ -24,7 +27,8 @@ WEIGHT_FACTORS = {"velocity": 0.3, "tilt": 0.1, "tilt_rate": 0.1, "input": 0.7, 
 # this in its place, a far vehicle's plan flips between two shapes from one step to the next.
 DAMPING = 10.0  # for each m of error
 FIRST_LEVEL = 0.6  # of the highest
-SPEED_TIME = 0.2  # s: a velocity error counts as the distance that it makes in this time
+LOOK_TIME = 0.2  # s: errors of velocity and acceleration count as the distance made in this time
+HEIGHT_FIRST = 100.0  # times the weight on height, once the wind has carried it out of reach
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class ObservedParameters:
     forecaster: Forecaster
     governor: stiffness.Governor
     smoothing: ca.SX  # the part of the way to the plan's command that is sent
+    centre_of_pressure: ca.SX | None  # m; None at the centre of mass, which keeps the model sparse
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,34 @@ def _later(rows: tuple[Reference, ...], interval: ca.SX, time: ca.SX) -> tuple[R
         )
         for row, following in zip(rows, (*rows[1:], rows[-1]), strict=True)
     )
+
+
+def _problem_now(
+    p: ObservedParameters, known: Knowledge, soon: Forecast, target: Reference, level: ca.SX
+) -> tuple[Problem, ca.SX]:
+    """Return the problem on the learned model, and the stiffness that it was given."""
+    reach, state = p.nmpc.reach, soon.state
+    acceleration = dynamics.derivative(soon.airframe, state, soon.wrench, soon.outside).velocity
+    offset = state.position - target.position
+    error = ca.sumsqr(offset) + TINY  # m^2
+    error += ca.sumsqr(LOOK_TIME * (state.velocity - target.velocity))
+    error += ca.sumsqr(LOOK_TIME**2 * (acceleration - target.acceleration))
+    # Far from the path, ask for no more than a soft loop would at half its reach.
+    stiff = ca.fmin(ca.exp(level), 1 + (reach / 2) ** 2 / error)
+    problem = stiffness.stiffened(p.governor, p.nmpc.problem, stiff)
+    weights = ca.SX(problem.state_weights)
+    weights[[2, 5]] *= 1 + HEIGHT_FIRST * ca.fmin(ca.sumsqr(offset[:2]) / reach**2, 1)
+    damping = DAMPING * p.nmpc.problem.state_weights[0] * ca.sqrt(stiff * ca.fmin(error, reach**2))
+    lever = ca.SX.zeros(3) if p.centre_of_pressure is None else p.centre_of_pressure
+    problem = replace(
+        problem,
+        airframe=replace(soon.airframe, centre_of_pressure=lever),
+        outside=soon.outside,
+        state_weights=weights,
+        damping=damping,
+        max_lift=problem.max_lift * known.pushing.belief.mean.thrust_gain,
+    )
+    return problem, stiff
 
 
 @dataclass(frozen=True)
@@ -92,6 +125,7 @@ class NmpcObserver(Controller):
             forecast.prepare(vehicle, settings, rate),
             stiffness.prepare_governor(vehicle, settings, rate),
             blend(1 / settings["smoothing"], rate),
+            np.array(vehicle.centre_of_pressure) if any(vehicle.centre_of_pressure) else None,
         )
 
     def reset(self, parameters: ObservedParameters, inputs: Inputs) -> ObservedMemory:
@@ -110,27 +144,16 @@ class NmpcObserver(Controller):
         soon = forecast.look_ahead(p.forecaster, known, inputs.state)
         reference = _later(inputs.reference, problem.interval, soon.delay)
 
-        # Far from the path, ask for no more than a soft loop would at half its reach.
-        error = ca.sumsqr(soon.state.position - reference[0].position) + TINY
-        error += ca.sumsqr(SPEED_TIME * (soon.state.velocity - reference[0].velocity))
-        stiff = ca.fmin(ca.exp(memory.level), 1 + (p.nmpc.reach / 2) ** 2 / error)
-        problem = replace(
-            stiffness.stiffened(p.governor, problem, stiff),
-            airframe=soon.airframe,
-            outside=soon.outside,
-            damping=DAMPING
-            * problem.state_weights[0]
-            * ca.sqrt(stiff * ca.fmin(error, p.nmpc.reach**2)),
-            max_lift=problem.max_lift * known.pushing.belief.mean.thrust_gain,
-        )
+        problem, stiff = _problem_now(p, known, soon, reference[0], memory.level)
         ahead = replace(inputs, state=soon.state, reference=reference)
         planned, plan, _ = Nmpc().plan_from(
             replace(p.nmpc, problem=problem), memory.nmpc, ahead, soon.wrench
         )
 
         change = p.smoothing * (planned.thrust - inputs.last_thrust)
+        ok = ca.logic_and(planned.ok, known.pushing.believes_accel)
         told = forecast.diagnostics(p.forecaster, known, inputs.state) | {"stiffness": stiff}
         return (
-            Outputs(inputs.last_thrust + change, planned.ok, planned.diagnostics | told),
+            Outputs(inputs.last_thrust + change, ok, planned.diagnostics | told),
             ObservedMemory(plan, known, stiffness.next_level(p.governor, memory.level, change)),
         )

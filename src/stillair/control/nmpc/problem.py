@@ -5,7 +5,7 @@ input is each rotor's command as a fraction of full thrust.
 """
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import casadi as ca
 import numpy as np
@@ -32,7 +32,7 @@ class Problem:
     input_weights: ca.SX  # rotors x rotors
     lowest: ca.SX  # of each input; the highest is 1
     max_lift: ca.SX  # N
-    outside: Surroundings | None = None  # as estimated; None is still air
+    outside: Surroundings | None = None  # as estimated; with None, the air is still
     damping: ca.SX | None = None  # a weight on the change of the planned attitude in one iteration
 
 
@@ -51,7 +51,6 @@ class Goal:
     state: State
     input: ca.SX
     force: ca.SX  # N, world: expected from outside during the stage
-    torque: ca.SX = field(default_factory=lambda: ca.SX(3, 1))  # N m, body: the same
 
 
 def plain_goal(problem: Problem, now: Reference, _: Reference) -> Goal:
@@ -63,7 +62,7 @@ def plain_goal(problem: Problem, now: Reference, _: Reference) -> Goal:
 def flat_goal(problem: Problem, now: Reference, following: Reference) -> Goal:
     """Ask also for the attitude, rates and thrust that fly the path against its own drag.
 
-    Drag is taken on the path and not on the plan. That keeps the Jacobians sparse.
+    In still air, drag is taken on the path and not on the plan. That keeps the Jacobians sparse.
     """
     airframe, weight = problem.airframe, problem.airframe.mass * GRAVITY
 
@@ -78,32 +77,27 @@ def flat_goal(problem: Problem, now: Reference, following: Reference) -> Goal:
     # Leaning changes the drag, and in wind by enough to go round again.
     for _ in range(WIND_ROUNDS if problem.outside else 1):
         midway = State(now.position, velocity, wanted.attitude, ca.SX.zeros(3))
-        on_body = dynamics.drag(airframe, midway, outside.wind)
-        drag = rotation.matrix(wanted.attitude) @ on_body
+        drag = rotation.matrix(wanted.attitude) @ dynamics.drag(airframe, midway, outside.wind)
         wanted, force = frame_for(inertial - drag)
     rates = wanted.rates_for(wanted.attitude)
     thrust = airframe.hover_thrust * (rotation.length(force) / weight)
     state = State(now.position, now.velocity, wanted.attitude, rates)
-    if problem.outside is None:
-        return Goal(state, thrust / airframe.max_thrust, drag)
-    torque = ca.cross(airframe.centre_of_pressure, on_body)
-    return Goal(state, thrust / airframe.max_thrust, outside.force, torque)
+    return Goal(state, thrust / airframe.max_thrust, outside.force if problem.outside else drag)
 
 
-def predict(problem: Problem, node: Node, force: ca.SX, torque: ca.SX) -> ca.SX:
+def predict(problem: Problem, node: Node, force: ca.SX) -> ca.SX:
     """Return the state one stage later, by one Runge-Kutta step."""
     zero = ca.SX.zeros(3)
-    airframe = replace(problem.airframe, centre_of_pressure=zero)
+    airframe = problem.airframe
     if problem.outside is None:
-        airframe = replace(airframe, rotor_drag=zero, body_drag=zero)
+        airframe = replace(airframe, rotor_drag=zero, body_drag=zero, centre_of_pressure=zero)
     state, wrench = unflatten(node.state[:13], State()), node.state[13:]
     command = (airframe.mixer * airframe.max_thrust) @ node.input
     wrenches = [command] * 3
     if wrench.numel():
         wrenches = motors.follow_through(wrench, command, airframe.motor_lag, problem.interval)
     outside = Surroundings(problem.outside.wind if problem.outside else zero, force)
-    acting = [each + ca.vertcat(0, torque) for each in wrenches]
-    change = dynamics.runge_kutta_change(airframe, state, acting, outside, problem.interval)
+    change = dynamics.runge_kutta_change(airframe, state, wrenches, outside, problem.interval)
     following = tree_map(lambda value, step: value + step, state, change)
     return ca.vertcat(flatten(following), wrenches[-1][: wrench.numel()])
 
@@ -128,7 +122,7 @@ def linearise(problem: Problem, node: Node, following: ca.SX, goal: Goal, last: 
 
     Stage costs are scaled by the interval, and the `last` node's cost is not.
     """
-    predicted = predict(problem, node, goal.force, goal.torque)
+    predicted = predict(problem, node, goal.force)
     errors = state_errors(node.state, goal.state)
     slopes = ca.jacobian(errors, node.state)
     weighted = slopes.T @ ca.diag(problem.state_weights * ca.if_else(last, 1, problem.interval))

@@ -64,10 +64,10 @@ class Step(Generic[Tree]):
         self._covariance.predict(slope, ca.diag(ca.fmin(flatten(wander), room)))
         self.mean = unflatten(mean, self.mean)
 
-    def take(self, miss: Callable[[Tree], ca.SX], deviations: ca.SX, valid: ca.SX = 1.0) -> None:
-        """Take in a reading, if it is `valid`. At the true state, `miss` is white noise."""
+    def take(self, miss: Callable[[Tree], ca.SX], deviations: ca.SX) -> None:
+        """Take in a reading. At the true state, `miss` is white noise."""
         value, slope = self._linearised(miss)
-        change = self._covariance.update(-value, slope, deviations, valid, most=MAX_SURPRISE)
+        change = self._covariance.update(-value, slope, deviations, 1, most=MAX_SURPRISE)
         self.mean = unflatten(flatten(self.mean) + change, self.mean)
 
     def finish(self) -> Belief[Tree]:

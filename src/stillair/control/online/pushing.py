@@ -20,6 +20,7 @@ from stillair.model.vehicle import GRAVITY, Vehicle
 # What the estimator adds to its position or velocity beyond these is a reset, not motion.
 USUAL_JUMP = 3e-4  # m, on top of the jitter
 USUAL_KICK = 0.1  # m/s
+MAX_DISPUTE = 2.5  # m/s^2; an accelerometer that the velocity denies by more is not believed
 USUAL_DRAG = 0.25  # 1/s: a multirotor's sideways rotor drag over its mass
 UNREST_THRESHOLD = 0.4  # Noise alone keeps the squared unrest near 0.15.
 
@@ -56,6 +57,7 @@ class PushingFilter:
     alertness: ca.SX  # variance that the push gains in a step, for each unit of squared unrest
     unrest_blend: ca.SX
     jitter_blend: ca.SX
+    dispute_blend: ca.SX
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,12 @@ class PushingMemory:
     jitter: ca.SX  # m^2: mean square of the steps in position that the velocity does not explain
     position: ca.SX  # m, as last measured
     velocity: ca.SX  # m/s, as last measured
+    dispute: ca.SX  # m/s^2, world: the accelerometer's recent excess over the velocity's change
+
+    @property
+    def believes_accel(self) -> ca.SX:
+        """Whether the accelerometer agrees with the measured velocity."""
+        return ca.sumsqr(self.dispute) < MAX_DISPUTE**2
 
 
 def prepare(vehicle: Vehicle, settings: Settings, rate: int) -> PushingFilter:
@@ -97,6 +105,7 @@ def prepare(vehicle: Vehicle, settings: Settings, rate: int) -> PushingFilter:
         settings["alertness"] ** 2 / rate,
         blend(rate / 10, rate),
         blend(0.5, rate),
+        blend(7, rate),
     )
 
 
@@ -109,9 +118,8 @@ def with_drag(airframe: Airframe, pushing: Pushing) -> Airframe:
 def start(assumed: PushingFilter, state: State, period: ca.SX) -> PushingMemory:
     """Begin in still air, with the vehicle as described."""
     before = state.position - period * state.velocity
-    return PushingMemory(
-        Belief(assumed.prior.first), ca.SX.zeros(3), ca.SX(0), before, state.velocity
-    )
+    zero = ca.SX.zeros(3)
+    return PushingMemory(Belief(assumed.prior.first), zero, ca.SX(0), before, state.velocity, zero)
 
 
 def observe(
@@ -162,11 +170,21 @@ def observe(
     step = kalman.Step("pushing", prior, memory.belief)
     step.predict(stepped, wander)
 
-    surprise = (inputs.accel - accel(step.mean)) / assumed.accel_noise
-    surprise = inputs.accel_valid * rotation.clip(surprise, -MAX_SURPRISE, MAX_SURPRISE)
+    to_world = rotation.matrix(midway.attitude)
+    derived = sped / period + ca.DM([0, 0, GRAVITY])
+    excess = to_world @ inputs.accel - derived
+    dispute = memory.dispute + inputs.accel_valid * assumed.dispute_blend * (
+        excess - memory.dispute
+    )
+    memory = replace(memory, dispute=dispute)
+    # Without a sound accelerometer, the velocity's change stands in for it.
+    sound = ca.logic_and(inputs.accel_valid, memory.believes_accel)
+    reading = ca.if_else(sound, inputs.accel, to_world.T @ derived)
+    noise = assumed.accel_noise * ca.if_else(sound, 1, 3)
+    surprise = rotation.clip((reading - accel(step.mean)) / noise, -MAX_SURPRISE, MAX_SURPRISE)
     unrest = memory.unrest + assumed.unrest_blend * (surprise - memory.unrest)
-    step.take(lambda x: accel(x) - inputs.accel, assumed.accel_noise, inputs.accel_valid)
+    step.take(lambda x: accel(x) - reading, noise)
     position_noise = ca.sqrt(ca.dot(assumed.position_variance, ca.vertcat(1, jitter)))
     step.take(lambda x: x.position_error, position_noise * ca.DM.ones(3))
     step.take(lambda x: x.velocity_error, assumed.velocity_noise)
-    return PushingMemory(step.finish(), unrest, jitter, state.position, state.velocity)
+    return PushingMemory(step.finish(), unrest, jitter, state.position, state.velocity, dispute)

@@ -15,6 +15,7 @@ from stillair.model.dynamics import Airframe, gyroscopic_torque
 from stillair.model.vehicle import GRAVITY, Vehicle
 
 MAX_EXTRA_DELAY = 0.06  # s beyond what the vehicle states
+KNOCK = 10.0  # deviations of a reading
 MODEL_ERROR = 0.2  # the part of a predicted change of rates that is left to chance
 
 SETTINGS = {
@@ -95,7 +96,10 @@ def observe(
         torque = true_torque(airframe, turning, wrench) + known
         return replace(turning, rates=turning.rates + period * torque / airframe.inertia)
 
-    doubt = (MODEL_ERROR * (stepped(was).rates - was.rates)) ** 2
+    expected = stepped(was).rates
+    # A knock is far outside the model, and the filter would take seconds to believe it.
+    knock = ca.fmax(ca.fabs(rates - expected) - KNOCK * assumed.rate_noise, 0)
+    doubt = (MODEL_ERROR * (expected - was.rates)) ** 2 + knock**2
     step = kalman.Step("turning", prior, belief)
     step.predict(stepped, replace(prior.wander, rates=prior.wander.rates + doubt))
     step.take(lambda turning: turning.rates - rates, assumed.rate_noise)

@@ -69,7 +69,7 @@ class Scoreboard:
             "suite": {"name": suite.name, "version": suite.version, "changes": suite.changes},
             "results": [dataclasses.asdict(result) for result in self.results],
             "controllers": {v: [e.describe() for e in own] for v, own in self.entrants.items()},
-            "tuning_scenarios": [course.tuning.to_dict() for course in suite.courses],
+            "tuning_scenarios": [c.tuning.to_dict() for c in suite.courses if c.tuning],
             "vehicle_files": [course.vehicle.to_dict() for course in suite.courses],
             "cases": cases,
             "notes": self.notes,

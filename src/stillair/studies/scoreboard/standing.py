@@ -45,10 +45,14 @@ def _across_cases(values: np.ndarray, same_runs: bool) -> tuple[float | None, In
 
 
 def _crash_interval(crashed: np.ndarray, same_runs: bool) -> Interval:
-    """Join Student's interval and the exact binomial one, which holds at zero too."""
+    """Join Student's interval and the exact binomial one, which holds at zero too.
+
+    Flights that share a run's draws may crash together, so at zero only the runs count as trials.
+    """
     from scipy.stats import binomtest
 
-    exact = binomtest(int(crashed.sum()), crashed.size).proportion_ci()
+    trials = crashed.size if crashed.any() else crashed.shape[-1]
+    exact = binomtest(int(crashed.sum()), trials).proportion_ci()
     low, high = _across_cases(crashed.astype(float), same_runs)[1] or exact
     return max(min(low, float(exact.low)), 0.0), min(max(high, float(exact.high)), 1.0)
 

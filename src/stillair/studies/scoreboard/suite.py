@@ -13,6 +13,7 @@ from stillair.model.vehicle import Vehicle
 from stillair.model.vehicle_file import load_vehicle
 from stillair.sim.scenario import Scenario
 from stillair.sim.scenario_file import beside, load_scenario
+from stillair.studies.tuning.search import POPULATION
 
 SHIPPED = Path(__file__).parent / "suites"
 MAX_CASES = 1000
@@ -25,8 +26,8 @@ Keys = Mapping[str, Any]  # of a scenario
 @dataclass(frozen=True)
 class _Tuning:
     __pydantic_config__ = STRICT
-    budget: int = entry(ge=0, le=MAX_BUDGET)
-    scenario: Keys | None = None
+    budget: int = entry(ge=POPULATION, le=MAX_BUDGET)
+    scenario: Keys = entry()  # noqa: RUF009 (it has no default)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class _SuiteFile:
     paths: Mapping[str, Keys] = entry(min_length=1)
     winds: Mapping[str, Keys] = entry(min_length=1)
     scenario: Keys | None = None
-    tuning: _Tuning = _Tuning(0)
+    tuning: _Tuning | None = None
     format: Literal[1] = 1
 
 
@@ -58,7 +59,12 @@ class Course:
 
     vehicle: Vehicle
     cases: list[Case]
-    tuning: Scenario
+    tuning: Scenario | None
+
+    @property
+    def scenarios(self) -> list[Scenario]:
+        """Those of the cases, and of any tuning."""
+        return [case.scenario for case in self.cases] + ([self.tuning] if self.tuning else [])
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,8 @@ def _course(file: _SuiteFile, path: Path, vehicle: Vehicle) -> Course:
                 raise InputError("a vehicle belongs in `vehicles`")
             read = load_scenario(beside(path, keys), {}, lambda _: vehicle)
         except InputError as error:
-            raise InputError(f"{path}: {place}: {str(error).removeprefix('--')}") from None
+            cause = str(error).removeprefix("--").removeprefix(f"{path}: ")
+            raise InputError(f"{path}: {place}: {cause}") from None
         return replace(read, vehicle=vehicle.name)
 
     common = dict(file.scenario or {})
@@ -101,7 +108,7 @@ def _course(file: _SuiteFile, path: Path, vehicle: Vehicle) -> Course:
         )
         for way, wind in product(file.paths, file.winds)
     ]
-    return Course(vehicle, cases, scenario("tuning", file.tuning.scenario or {}))
+    return Course(vehicle, cases, scenario("tuning", file.tuning.scenario) if file.tuning else None)
 
 
 def load_suite(given: object, vehicle: Any = None) -> Suite:
@@ -116,6 +123,8 @@ def load_suite(given: object, vehicle: Any = None) -> Suite:
     courses = [_course(file, path, load_vehicle(name)) for name in named]
     if len({course.vehicle.name for course in courses}) < len(courses):
         raise InputError(f"{path}: vehicles: two have the same name")
-    scenarios = [s for c in courses for s in (c.tuning, *(case.scenario for case in c.cases))]
+    scenarios = [s for c in courses for s in c.scenarios]
     files = [path, *named, *{name for s in scenarios for name in s.files.names}]
-    return Suite(file.name, file.version, courses, file.runs, file.tuning.budget, files)
+    return Suite(
+        file.name, file.version, courses, file.runs, file.tuning.budget if file.tuning else 0, files
+    )
