@@ -9,6 +9,7 @@ import numpy as np
 from stillair.control.agility import agility
 from stillair.control.contract import Controller, Inputs, Outputs, Setting, Settings, Weights
 from stillair.control.filters import blend
+from stillair.control.frame import side_force_limit
 from stillair.control.nmpc import stiffness
 from stillair.control.nmpc.controller import Nmpc, NmpcMemory, NmpcParameters
 from stillair.control.nmpc.problem import Problem
@@ -17,8 +18,8 @@ from stillair.control.online.forecast import Forecast, Forecaster, Knowledge
 from stillair.kernel import when
 from stillair.model import dynamics
 from stillair.model.paths import Reference
-from stillair.model.rotation import TINY, wrap_angle
-from stillair.model.vehicle import Vehicle
+from stillair.model.rotation import TINY, clip, length, wrap_angle
+from stillair.model.vehicle import GRAVITY, Vehicle
 
 STAGES = 16
 # Of the weights of `nmpc`. Its goal for attitude ignores lag, so a stiff loop should heed it less.
@@ -65,11 +66,20 @@ def _later(rows: tuple[Reference, ...], interval: ca.SX, time: ca.SX) -> tuple[R
     )
 
 
+def _overpowered(soon: Forecast, target: Reference, max_lift: ca.SX) -> ca.SX:
+    """Rise from 0 to 1 as holding the path takes from a half to all of the sideways force."""
+    on_path = replace(soon.state, velocity=target.velocity)
+    pushed = dynamics.derivative(soon.airframe, on_path, ca.SX.zeros(4), soon.outside).velocity
+    limit = side_force_limit(soon.airframe.mass * GRAVITY, max_lift) / soon.airframe.mass
+    return clip(2 * length(pushed[:2]) / limit - 1, 0, 1)
+
+
 def _problem_now(
     p: ObservedParameters, known: Knowledge, soon: Forecast, target: Reference, level: ca.SX
 ) -> tuple[Problem, ca.SX]:
     """Return the problem on the learned model, and the stiffness that it was given."""
     reach, state = p.nmpc.reach, soon.state
+    max_lift = p.nmpc.problem.max_lift * known.pushing.belief.mean.thrust_gain
     acceleration = dynamics.derivative(soon.airframe, state, soon.wrench, soon.outside).velocity
     offset = state.position - target.position
     error = ca.sumsqr(offset) + TINY  # m^2
@@ -79,8 +89,11 @@ def _problem_now(
     stiff = ca.fmin(ca.exp(level), 1 + (reach / 2) ** 2 / error)
     problem = stiffness.stiffened(p.governor, p.nmpc.problem, stiff)
     weights = ca.SX(problem.state_weights)
-    weights[[2, 5]] *= 1 + HEIGHT_FIRST * ca.fmin(ca.sumsqr(offset[:2]) / reach**2, 1)
-    damping = DAMPING * p.nmpc.problem.state_weights[0] * ca.sqrt(stiff * ca.fmin(error, reach**2))
+    carried_off = ca.fmin(ca.sumsqr(offset[:2]) / reach**2, 1)
+    height = HEIGHT_FIRST * carried_off * _overpowered(soon, target, max_lift)
+    weights[[2, 5]] *= 1 + height
+    strain = ca.fmin(error, reach**2) + (height * ca.fmin(ca.fabs(offset[2]), reach)) ** 2 / 10
+    damping = DAMPING * p.nmpc.problem.state_weights[0] * ca.sqrt(stiff * strain)
     lever = ca.SX.zeros(3) if p.centre_of_pressure is None else p.centre_of_pressure
     problem = replace(
         problem,
@@ -88,7 +101,7 @@ def _problem_now(
         outside=soon.outside,
         state_weights=weights,
         damping=damping,
-        max_lift=problem.max_lift * known.pushing.belief.mean.thrust_gain,
+        max_lift=max_lift,
     )
     return problem, stiff
 

@@ -125,6 +125,5 @@ def load_suite(given: object, vehicle: Any = None) -> Suite:
         raise InputError(f"{path}: vehicles: two have the same name")
     scenarios = [s for c in courses for s in c.scenarios]
     files = [path, *named, *{name for s in scenarios for name in s.files.names}]
-    return Suite(
-        file.name, file.version, courses, file.runs, file.tuning.budget if file.tuning else 0, files
-    )
+    budget = file.tuning.budget if file.tuning else 0
+    return Suite(file.name, file.version, courses, file.runs, budget, files)
