@@ -112,7 +112,7 @@ class Nmpc(Controller):
     def reset(self, parameters: NmpcParameters, inputs: Inputs) -> NmpcMemory:
         """Start with no plan, and rotors at hover."""
         airframe = parameters.problem.airframe
-        return NmpcMemory(ca.SX(0), ca.SX(0), airframe.mixer @ airframe.hover_thrust)
+        return NmpcMemory(ca.SX(0), ca.SX(0), airframe.hover_wrench)
 
     def solve(self, qp: QuadraticProgram, parameters: NmpcParameters) -> Solve:
         """Fill `qp.solution`."""

@@ -20,8 +20,8 @@ def cached_tuning(
     """Return what `tune` makes of a controller, running it unless the same code already has."""
     key = (start.hash, start.structure, sorted(held), scenario, budget, package_digest())
     entry = cache_folder("tunings") / f"{digest(*key)}.json"
-    # The key would not notice an edit to a scenario's files, or to code that has no file.
-    if start.structure and not scenario.files.names:
+    # The key would not notice an edit to a scenario's files.
+    if not scenario.files.names:
         with suppress(OSError, ValueError, KeyError, TypeError):
             stored = json.loads(entry.read_bytes())
             return replace(start, settings={name: float(stored[name]) for name in start.settings})
