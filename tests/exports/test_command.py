@@ -15,7 +15,7 @@ def test_the_command_writes_a_crazyflie_app_and_lists_the_guesses(tmp_path):
     report = strict_json(result.stdout)
     assert sorted(path.name for path in out.iterdir()) == report["files"]
     assert {"Makefile", "Kbuild", "app-config", "stillair.c"} < set(report["files"])
-    assert report["vehicle"]["name"] == "crazyflie" and report["motor_order"] == [0, 3, 1, 2]
+    assert report["vehicle"] == "crazyflie" and report["motor_order"] == [0, 3, 1, 2]
     guessed = {guess["parameter"] for guess in report["guesses"]["guesses"]}
     assert "delay" in guessed and "motor_lag" not in guessed
 

@@ -212,3 +212,10 @@ def test_real_files_give_their_known_answers(name, expected):
     assert facts["flyable"]
     for key, value in expected.items():
         assert facts[key] == pytest.approx(value, rel=0.005, abs=0.001), key
+
+
+@pytest.mark.parametrize("name", ["circle", "figure8"])
+def test_the_advice_for_a_built_in_path_that_is_too_fast_works(name):
+    *_, remedy = stillair.show("path", name, speed=30).problems
+    option, value = remedy.split()[1:3]
+    assert not stillair.show("path", name, **{option[2:]: float(value)}).problems

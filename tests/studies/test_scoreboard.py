@@ -72,7 +72,7 @@ def test_it_equals_separate_comparisons(suite, tmp_path):
     assert indi.rmse_m == pytest.approx(stats.gmean([r.rmse_m for r in results]))
     assert indi.energy == pytest.approx(np.mean([r.energy for r in results]))
     moved = [100 * t["indi"].thrust_change_n / (t.vehicle.weight / 4) for t in apart]
-    assert indi.chatter == pytest.approx(np.mean(moved))
+    assert indi.chatter_per_s == pytest.approx(np.mean(moved))
     assert (indi.rank, board["se3"].rank, indi.runs, indi.tuning_budget) == (1, 2, 128, 0)
     assert "Changed by --budget" in board.notes[0]
 
@@ -96,6 +96,13 @@ def test_each_is_tuned_as_tune_would_and_only_once(suite, tmp_path, monkeypatch)
     assert [(r.rmse_m, r.tuning_budget) for r in again.results] == [
         (board["se3"].rmse_m, budget) for budget in (32, 0)
     ]
+
+
+def test_each_training_of_a_learned_controller_is_tuned_and_flown(suite):
+    board = stillair.compare("rl,dcrl", suite=suite, vehicle="quad-665g", budget=16, train_seeds=2)
+    given = [(r.tuning_budget, r.train_seeds, r.runs) for r in board.results]
+    assert given == [(0, 2, 128), (16, 2, 128)]
+    assert board["dcrl"].rmse_ci95_m[0] < board["dcrl"].rmse_m < board["rl"].rmse_m
 
 
 def test_crashes_rank_last_and_never_flatter_the_error(suite):

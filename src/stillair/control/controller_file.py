@@ -52,6 +52,7 @@ def _checksum(metadata: str, weights: Weights) -> str:
 def save_controller(controller: ReadyController, path: Path) -> None:
     """Write a controller file, whole or not at all."""
     described = controller.to_dict() | {"format": FORMAT, "training": controller.training or None}
+    described["vehicle"] = described["vehicle_file"]
     described |= {} if controller.law.built_in else {"law": "own"}
     keys = (key for key in _Metadata.__annotations__ if key in described)
     metadata = json.dumps({key: described[key] for key in keys})

@@ -53,6 +53,7 @@ class Observation:
             "mean_wind_m_s": None if wind is None else wind.mean(axis=0).tolist(),
             "mean_wind_speed_m_s": None if wind is None else float(np.hypot(*wind.T[:2]).mean()),
             **vars(self.drift),
+            "vehicle_file": self.vehicle.to_dict(),
             "log": self.log.to_dict(),
             "notes": self.notes,
         }

@@ -21,10 +21,12 @@ from stillair.studies.scoreboard.standing import case_errors, geometric_mean
 
 def _trade(board: Scoreboard, colours: dict[str, str]) -> Figure:
     points = [
-        draw_line(r.controller, colours[r.controller], np.r_[r.chatter], np.r_[100 * r.rmse_m])
+        draw_line(
+            r.controller, colours[r.controller], np.r_[r.chatter_per_s], np.r_[100 * r.rmse_m]
+        )
         | {"mode": "markers", "marker": {"size": 11, "color": colours[r.controller]}}
         for r in best_first(board)
-        if r.chatter is not None
+        if r.chatter_per_s is not None
     ]
     layout = label_axes("chatter, hover thrusts a second", "RMSE, cm", log=True)
     return Figure("Error against chatter", "Over all cases. Low and left is best.", points, layout)

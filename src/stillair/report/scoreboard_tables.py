@@ -1,6 +1,6 @@
 """A scoreboard as tables."""
 
-from stillair.report.tables import MISSING, Table, in_cm
+from stillair.report.tables import MISSING, Table, in_cm, span_in_cm
 from stillair.studies.intervals import Interval
 from stillair.studies.scoreboard.board import Scoreboard
 from stillair.studies.scoreboard.standing import Standing
@@ -36,9 +36,9 @@ def scoreboard_tables(board: Scoreboard) -> list[Table]:
             f"{r.crashes}/{r.runs}",
             "{:.1%} to {:.1%}".format(*r.crash_rate_ci95),
             in_cm(r.rmse_m),
-            " to ".join(map(in_cm, r.rmse_ci95_m)) if r.rmse_ci95_m else MISSING,
+            span_in_cm(r.rmse_ci95_m),
             _give_or_take(r.energy, r.energy_ci95, 3),
-            _give_or_take(r.chatter, r.chatter_ci95, 2),
+            _give_or_take(r.chatter_per_s, r.chatter_ci95_per_s, 2),
         )
         for r in results
     ]
@@ -60,7 +60,7 @@ def scoreboard_tables(board: Scoreboard) -> list[Table]:
         Table("The same RMSE on each vehicle", ("controller", *vehicles), by_vehicle),
         Table(
             "What each was given",
-            ("controller", "recipe", "rate, Hz", "preview, s", "tuning budget", "trainings"),
+            ("controller", "recipe", "rate in Hz", "preview in s", "tuning budget", "trainings"),
             given,
             labels=2,
         ),

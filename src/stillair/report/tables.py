@@ -46,7 +46,8 @@ def in_cm(metres: float | None) -> str:
     return f"{value:z.{decimals}f}"
 
 
-def _span(interval: Sequence[float] | None) -> str:
+def span_in_cm(interval: Sequence[float] | None) -> str:
+    """Write an interval of lengths."""
     return MISSING if interval is None else " to ".join(map(in_cm, interval))
 
 
@@ -113,7 +114,7 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     rows = [
         (
             *(result.controller, recipes[result.controller], f"{result.crashes}/{result.runs}"),
-            *(in_cm(result.rmse_m), _span(result.rmse_ci95_m)),
+            *(in_cm(result.rmse_m), span_in_cm(result.rmse_ci95_m)),
             *(in_cm(result.mean_error_m), in_cm(result.max_error_m)),
         )
         for result in ranked
@@ -124,7 +125,11 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     pairs = [
         (
             f"{pair.controller} minus {pair.against}",
-            *(in_cm(pair.rmse_difference_m), _span(pair.ci95_m), f"{pair.better_in}/{pair.pairs}"),
+            *(
+                in_cm(pair.rmse_difference_m),
+                span_in_cm(pair.ci95_m),
+                f"{pair.better_in}/{pair.pairs}",
+            ),
         )
         for pair in comparison.differences
     ]

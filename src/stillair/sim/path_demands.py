@@ -76,8 +76,13 @@ def _excesses(trajectory: Trajectory, vehicle: Vehicle) -> Iterator[tuple[np.nda
         yield abrupt, worst, cause
 
 
-def path_problems(trajectory: Trajectory, vehicle: Vehicle) -> list[str]:
-    """Say where and why the vehicle cannot follow a path, and how much slower it could."""
+def path_problems(
+    trajectory: Trajectory, vehicle: Vehicle, speed: float | None = None
+) -> list[str]:
+    """Say where and why the vehicle cannot follow a path, and how much slower it could.
+
+    A built-in path gives its `speed` [m/s], since that is how it is slowed.
+    """
     problems, times = [], trajectory.grid
     for broken, worst, cause in _excesses(trajectory, vehicle):
         place = ", ".join(f"{x:z.1f}" for x in trajectory.at(times[[worst]])[0, :3])
@@ -88,5 +93,10 @@ def path_problems(trajectory: Trajectory, vehicle: Vehicle) -> list[str]:
         )
     for factor in SLOWER if problems else ():
         if not any(_excesses(slower := trajectory.slowed(factor), vehicle)):
-            return [*problems, f"With --time-scale {slower.time_scale:.3g} it can, in still air."]
+            remedy = (
+                f"--speed {speed / factor:.3g}"
+                if speed
+                else f"--time-scale {slower.time_scale:.3g}"
+            )
+            return [*problems, f"With {remedy} it can, in still air."]
     return problems

@@ -15,6 +15,8 @@ from stillair.model.vehicle import Vehicle
 from stillair.sim.path_demands import easy_pace, path_problems
 from stillair.sim.scenario import Scenario
 
+BUILT_IN = "built in"  # in place of a file's format
+
 
 @dataclass(frozen=True, eq=False)
 class PlannedPath:
@@ -59,7 +61,8 @@ class PlannedPath:
     @cached_property
     def problems(self) -> list[str]:
         """Where and why the vehicle cannot follow it; empty if it can."""
-        return path_problems(self.trajectory, self.vehicle)
+        speed = self.speed if self.source.format == BUILT_IN else None
+        return path_problems(self.trajectory, self.vehicle, speed)
 
     def _peak(self, order: int) -> float:
         values = self.trajectory.at(self.trajectory.grid, order)[:, :3]
@@ -92,7 +95,7 @@ def built_in_path(name: str, vehicle: Vehicle, speed: float | None) -> PlannedPa
         return np.c_[rows[:, 3 * order : 3 * order + 3], np.zeros(len(times))]
 
     trajectory = Trajectory(curve, Scenario.duration)
-    source = PathFile("built in", trajectory, 0, False, [])
+    source = PathFile(BUILT_IN, trajectory, 0, False, [])
     return PlannedPath(name, source, vehicle, trajectory, cruise, [])
 
 

@@ -49,7 +49,7 @@ class Scenario:
     __pydantic_config__ = STRICT
 
     vehicle: str | None = entry(
-        None, "A preset or a vehicle file. Default: a controller file's own, or quad-665g."
+        None, "A preset or a vehicle file. [default: a controller file's own, or quad-665g]"
     )
     path: str = entry("hover", "hover, square, circle, hexagon, figure8 or a file.")
     size: float = entry(2.0, "m: circle radius, polygon side, figure8 half-width.", ge=0.01, le=2e4)
@@ -67,7 +67,7 @@ class Scenario:
         "ideal", "ideal: the true state. mocap or gps: a Kalman filter's estimate, with an IMU."
     )
     noise: float | None = entry(
-        None, "Scales sensor errors; 1 is typical. Default: 0 if ideal, else 1.", ge=0, le=100
+        None, "Scales sensor errors; 1 is typical. [default: 0 if ideal, else 1]", ge=0, le=100
     )
     vibration: float = entry(1.0, "Scales the rotors' shaking of the IMU.", ge=0, le=20)
     gps_gap: tuple[float, float] | None = entry(None, "START,END: no GPS between two times in s.")

@@ -27,8 +27,8 @@ class Standing:
     mean_error_m: float  # geometric mean of the cases' mean error
     energy: float | None  # over that of a hover in still air
     energy_ci95: Interval | None
-    chatter: float | None  # hover thrusts that a rotor's command moves in a second
-    chatter_ci95: Interval | None
+    chatter_per_s: float | None  # hover thrusts that a rotor's command moves in a second
+    chatter_ci95_per_s: Interval | None
     faults: int
     physics_steps: int
     recipe: str
@@ -98,8 +98,8 @@ def summarise(label: str, cases: Sequence[Comparison], budget: int) -> Standing:
         mean_error_m=geometric_mean(case_errors(label, cases, "mean_error_m")),
         energy=energy[0],
         energy_ci95=energy[1],
-        chatter=chatter[0],
-        chatter_ci95=chatter[1],
+        chatter_per_s=chatter[0],
+        chatter_ci95_per_s=chatter[1],
         faults=sum(case[label].faults for case in cases),
         physics_steps=sum(case[label].physics_steps for case in cases),
         recipe=first.law.recipe,

@@ -73,6 +73,7 @@ class Tuning:
             "rate": self.start.rate,
             "vehicle": self.vehicle.name,
             "scenario": self.scenario.to_dict(),
+            "vehicle_file": self.vehicle.to_dict(),
             "improved": self.improved,
             "candidates": self.candidates,
             "searched": self.searched,
