@@ -39,7 +39,8 @@ COMMANDS = (
     "fly",
     "train dcrl",
     "train dcrl --recipe paper",
-    f"compare --controllers se3,pid,indi,rl,dcrl {WINDY} --report page.html",
+    "compare --controllers pid,indi,rl,dcrl,nmpc-observer --path figure8 --speed 2 --wind 6 "
+    "--turbulence 0.2 --sensors mocap --report page.html",
     "limits --controllers se3",
     f"tune pid {WINDY}",
     "identify {data}/40s.csv --columns {data}/map.toml {size}",

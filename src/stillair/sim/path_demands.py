@@ -50,9 +50,9 @@ def _rotor_thrusts(trajectory: Trajectory, vehicle: Vehicle) -> tuple[np.ndarray
     axis = force / np.maximum(size, 1e-9)[:, None]
     total = size + (along - across) * np.sum(velocity * axis, axis=1)
 
-    bend = gaussian_filter1d(axis, min(BLUR / times[1], len(times)), axis=0, mode="nearest")
-    for _ in range(2):
-        bend = np.gradient(bend, times[1], axis=0)
+    # Blurred after the derivatives, or a path that starts in a turn would seem to start abruptly.
+    bend = np.gradient(np.gradient(axis, times[1], axis=0), times[1], axis=0)
+    bend = gaussian_filter1d(bend, min(BLUR / times[1], len(times)), axis=0)
     east, north, up = axis.T
     tilt = Rotation.from_quat(np.c_[-north, east, np.zeros(len(up)), 1 + up + 1e-9])
     attitude = tilt * Rotation.from_euler("z", trajectory.at(times)[:, 3:])
