@@ -19,7 +19,7 @@ PACE = 3.0  # 1/s: of the stiffness's logarithm, when the chatter is zero or twi
 MAX_EXCESS = 4.0  # One step's chatter counts as no more than this many limits.
 
 SETTINGS = {
-    "chatter_limit": Setting(1.0, 0.1, 20, "hover thrusts that a command may move in 1 s"),
+    "chatter_limit": Setting(0.9, 0.1, 20, "hover thrusts that a command may move in 1 s"),
     "stiffness": Setting(4000, 1, 1e5, "the most by which the weight on position is raised"),
     "smoothing": Setting(0.015, 0.002, 0.04, "s: time constant of a low-pass on the commands"),
 }
