@@ -64,6 +64,7 @@ def test_malstm_keeps_finished_trainings_and_reports_table_3(tmp_path, monkeypat
         return real(job, *rest)
 
     monkeypatch.setattr(training, "run_training", interrupted_once)
+    monkeypatch.setattr(training, "RECIPE_VERSION", "counted")  # Other tests cache theirs too.
     with pytest.raises(KeyboardInterrupt):
         stillair.reproduce("malstm")
     result = stillair.reproduce("MALSTM", report=tmp_path / "page.html")

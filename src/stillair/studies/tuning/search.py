@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stillair.base.chunks import Workers, run_chunks
+from stillair.base.chunks import Cluster, Workers, run_chunks
 from stillair.base.progress import progress
 from stillair.control.ready import ReadyController
 from stillair.model.vehicle import Vehicle
@@ -150,6 +150,8 @@ def run_tuning(
     workers: Workers,
 ) -> Tuning:
     """Try at most `budget` candidates around `start`, whose `held` settings stay as they are."""
+    if isinstance(workers, Cluster):  # One swap of two ranks sends the search another way.
+        workers = workers.alike()
     space = SearchSpace.around(start, held)
     search = _Search(space, Trials(start, scenario, start.vehicle), workers)
     generations = (budget or default_budget(space)) // POPULATION
