@@ -53,9 +53,15 @@ def test_intervals_over_seeds_and_runs_cover_the_truth_95_times_in_100():
     covered = []
     for _ in range(2000):
         values = rng.normal(0, 0.3, (5, 1)) + rng.normal(0, 1, 30) + rng.normal(0, 0.2, (5, 30))
-        low, high = mean_and_interval(values, same_runs=False)[1]
+        low, high = mean_and_interval(values, same_runs=False, signed=True)[1]
         covered.append(low < 0 < high)
     assert 0.935 < np.mean(covered) < 0.975
+
+
+def test_only_a_difference_has_an_interval_below_zero():
+    two_seeds = np.array([[1.0], [3.0]])
+    assert mean_and_interval(two_seeds, same_runs=True)[1] == pytest.approx((0, 14.706), abs=1e-3)
+    assert mean_and_interval(two_seeds, same_runs=True, signed=True)[1][0] < -10
 
 
 def test_one_random_run_has_no_interval():

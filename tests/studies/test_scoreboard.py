@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import stillair
-from stillair.studies.scoreboard import tuned
+from stillair.studies.scoreboard import standing, tuned
 from stillair.studies.scoreboard.suite import SHIPPED, load_suite
 
 SMALL = """
@@ -112,6 +112,24 @@ def test_crashes_rank_last_and_never_flatter_the_error(suite):
     assert (se3.crashes, se3.rank) == (32, 2)
     assert se3.rmse_m == pytest.approx(stats.gmean([*light, 0.2, 0.2]))
     assert board["indi"].crash_rate_ci95 == pytest.approx((0, 1 - 0.025 ** (1 / 16)))
+
+
+def test_a_crash_more_never_lowers_the_bound_on_the_crash_rate():
+    crashed, highs = np.zeros((36, 1, 32), bool), []
+    for flight in np.random.default_rng(0).permutation(crashed.size)[:40]:
+        highs.append(standing._crash_interval(crashed, same_runs=False)[1])
+        crashed.flat[flight] = True
+    assert highs == sorted(highs)
+
+
+def test_names_stay_as_written_while_keys_take_any_spelling(suite):
+    suite.write_text(
+        SMALL.replace("hover = {}", '"Stand-by A" = { Start-Yaw = 5 }').replace(
+            "[winds]\nlight", '[Winds]\n"3 m/s"'
+        )
+    )
+    _, first = load_suite(suite).cases[0]
+    assert (first.path, first.wind, first.scenario.start_yaw) == ("Stand-by A", "3 m/s", 5)
 
 
 @pytest.mark.parametrize(

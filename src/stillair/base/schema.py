@@ -2,7 +2,7 @@
 
 import dataclasses
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_args, get_type_hints
@@ -23,10 +23,14 @@ def entry(default: Any = dataclasses.MISSING, about: str = "", **limits: Any) ->
     return dataclasses.field(default=default, metadata={"description": about, **limits})
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """Read a TOML file. Keys may be in any letter case, with `-` or a space for `_`."""
+def read_toml(path: Path, labelled: Collection[str] = ()) -> dict[str, Any]:
+    """Read a TOML file. Keys may be in any letter case, with `-` or a space for `_`.
+
+    The keys of the `labelled` top-level tables are the user's own names, and stay as written.
+    """
     try:
-        return _fold_keys(tomllib.loads(read_bytes(path, TOML_LIMIT).decode("utf-8-sig")), path)
+        text = read_bytes(path, TOML_LIMIT).decode("utf-8-sig")
+        return _fold_keys(tomllib.loads(text), path, labelled)
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except RecursionError:
@@ -38,7 +42,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _fold_keys(value: Any, path: Path) -> Any:
+def _fold_keys(value: Any, path: Path, labelled: Collection[str] = ()) -> Any:
     if isinstance(value, list):
         return [_fold_keys(item, path) for item in value]
     if not isinstance(value, dict):
@@ -48,7 +52,10 @@ def _fold_keys(value: Any, path: Path) -> Any:
         name = key.strip().lower().replace("-", "_").replace(" ", "_")
         if name in folded:
             raise InputError(f"{path}: '{name}' is given twice")
-        folded[name] = _fold_keys(item, path)
+        if name in labelled and isinstance(item, dict):
+            folded[name] = {label: _fold_keys(inner, path) for label, inner in item.items()}
+        else:
+            folded[name] = _fold_keys(item, path)
     return folded
 
 

@@ -143,7 +143,7 @@ def ranked(results: list[Ranked]) -> list[Ranked]:
 
 def _difference(label: str, against: str, by_run: dict[str, Columns], same: bool) -> Difference:
     gaps = by_run[label]["rmse_m"] - by_run[against]["rmse_m"]
-    mean, interval = mean_and_interval(gaps, same)
+    mean, interval = mean_and_interval(gaps, same, signed=True)
     return Difference(
         label, against, int((~np.isnan(gaps)).sum()), mean, interval, int((gaps < -TIE).sum())
     )

@@ -5,13 +5,16 @@ import numpy as np
 Interval = tuple[float, float]
 
 
-def mean_and_interval(values: np.ndarray, same_runs: bool) -> tuple[float | None, Interval | None]:
+def mean_and_interval(
+    values: np.ndarray, same_runs: bool, signed: bool = False
+) -> tuple[float | None, Interval | None]:
     """Summarise `values`, by training seed and run, in which NaN marks a crash.
 
     The interval is Student's, for the mean. With several seeds it adds the variance between them,
     with Welch's degrees of freedom; both sources hold the scatter of single flights, so it then
     errs on the wide side.
     With `same_runs`, nothing is random and runs add no variance.
+    Unless the figure is `signed`, the interval stops at zero.
     """
     kept = ~np.isnan(values)
     if not kept.any():
@@ -34,4 +37,4 @@ def mean_and_interval(values: np.ndarray, same_runs: bool) -> tuple[float | None
 
     freedom = 1 / sum((part / variance) ** 2 / count for part, count in parts)
     margin = float(stdtrit(freedom, 0.975) * np.sqrt(variance))
-    return mean, (mean - margin, mean + margin)
+    return mean, (mean - margin if signed else max(mean - margin, 0.0), mean + margin)

@@ -47,14 +47,15 @@ def _across_cases(values: np.ndarray, same_runs: bool) -> tuple[float | None, In
 def _crash_interval(crashed: np.ndarray, same_runs: bool) -> Interval:
     """Join Student's interval and the exact binomial one, which holds at zero too.
 
-    Flights that share a run's draws may crash together, so at zero only the runs count as trials.
+    Flights that share a run's draws may crash together, so a draw that was not flown may crash them
+    all: the upper end is never below that of no crash in as many trials as there are runs.
     """
     from scipy.stats import binomtest
 
-    trials = crashed.size if crashed.any() else crashed.shape[-1]
-    exact = binomtest(int(crashed.sum()), trials).proportion_ci()
+    unseen = binomtest(0, crashed.shape[-1]).proportion_ci().high
+    exact = binomtest(int(crashed.sum()), crashed.size).proportion_ci()
     low, high = _across_cases(crashed.astype(float), same_runs)[1] or exact
-    return max(min(low, float(exact.low)), 0.0), min(max(high, float(exact.high)), 1.0)
+    return min(low, float(exact.low)), min(max(high, float(exact.high), float(unseen)), 1.0)
 
 
 def case_errors(label: str, cases: Sequence[Comparison], figure: str = "rmse_m") -> np.ndarray:

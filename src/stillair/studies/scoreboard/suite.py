@@ -115,7 +115,7 @@ def load_suite(given: object, vehicle: Any = None) -> Suite:
     """Read a shipped suite or a suite file. A `vehicle` takes the place of the suite's own."""
     found = name_or_file(given, shipped_suites(), "--suite")
     path = SHIPPED / f"{found}.toml" if isinstance(found, str) else found
-    file = parse(_SuiteFile, read_toml(path), path)
+    file = parse(_SuiteFile, read_toml(path, labelled=("paths", "winds")), path)
     if len(file.vehicles) * len(file.paths) * len(file.winds) > MAX_CASES:
         raise InputError(f"{path}: has more than {MAX_CASES} cases")
     own = [beside(path, {"vehicle": name})["vehicle"] for name in file.vehicles]
