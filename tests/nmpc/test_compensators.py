@@ -6,13 +6,14 @@ import pytest
 from support import HOVER_ACCEL, HOVER_STATE, make_vehicle, ring
 
 import stillair
-from stillair.control.nmpc.compensated import NmpcMalstm, NmpcTd3
+from stillair.control.nmpc.compensated import NmpcMalstm, NmpcTd3, within_full_thrust
 from stillair.control.ready import ReadyController, resolve_settings
 from stillair.learn.compensators import trainer
 from stillair.learn.compensators.environment import CompensationEnvironment, Exploration
 from stillair.learn.compensators.off_policy import OffPolicy
 from stillair.learn.compensators.recipes import Recipe, find_recipe
 from stillair.learn.first_weights import random_layer
+from stillair.model.dynamics import Airframe
 from stillair.sim.compensation_task import logarithmic_reward
 
 PAPER_QUAD = stillair.load_vehicle("quad-1kg")
@@ -64,6 +65,24 @@ def test_without_a_disturbance_the_leader_stays_with_the_follower_even_on_a_dela
 def test_the_addition_never_exceeds_a_fifth_of_full_thrust():
     flight = stillair.fly(untrained(NmpcTd3(), gain=5), duration=1, settle=0)
     assert np.abs(additions(flight)).max() == pytest.approx(0.2)
+
+
+def test_at_full_thrust_an_addition_keeps_its_torque():
+    rng = np.random.default_rng(0)
+    vehicle = make_vehicle(rotor=ring(6, 0.3))
+    for _ in range(20):
+        thrust, wanted = rng.uniform(0.85, 1, 6), rng.uniform(-0.09, 0.09, 6)
+        fitted = within_full_thrust(Airframe.of(vehicle), thrust * vehicle.max_thrust, wanted)
+        fitted = np.ravel(ca.DM(fitted))
+        assert max(thrust + fitted) == pytest.approx(min(max(thrust + wanted), 1))
+        np.testing.assert_allclose(vehicle.mixer[1:] @ (fitted - wanted), 0, atol=1e-9)
+
+
+def test_a_compensator_does_not_lose_a_weak_unbalanced_vehicle_that_the_nmpc_holds():
+    trained = stillair.train("nmpc-td3", vehicle="crazyflie")
+    flawed = {"com_offset": (-0.02, 0.03), "mass_scale": 1.08, "delay": 0.01, "sensors": "mocap"}
+    alone, helped = mean_errors(trained, wind=4, turbulence=0.15, **flawed)
+    assert helped < alone
 
 
 @pytest.fixture(scope="module")

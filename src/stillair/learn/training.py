@@ -19,7 +19,7 @@ from stillair.learn.check import check_policy
 from stillair.learn.outcome import Outcome
 
 # Raise this whenever a change alters what a training gives, so that caches make it anew.
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 POLICY_TRAINERS = {"default": "backprop", "paper": "trace_policy_gradient"}
 
 

@@ -72,6 +72,16 @@ def paper_task(vehicle: Vehicle, tick: float) -> HoverTask:
     return HoverTask(Airframe.of(vehicle), Mismatch(), Mismatch(), 0.0, starts, tick)
 
 
+def _reserve(vehicle: Vehicle) -> float:
+    """Limit a mismatch of lift for weak vehicles: a plant that cannot hover teaches nothing."""
+    return (vehicle.max_thrust / vehicle.hover_thrust.max() - 1) / 4
+
+
+def mass_shift(vehicle: Vehicle, spread: float = 1.0) -> np.ndarray:
+    """Return how far a training moves the centre of mass [m], forward and left."""
+    return np.full(2, min(spread * 0.025, _reserve(vehicle) / 4) * vehicle.arm)
+
+
 def robust_task(vehicle: Vehicle, rate: int, tick: float, spread: float = 1.0) -> HoverTask:
     """Describe the default task: any attitude, and plants around the described one.
 
@@ -84,12 +94,10 @@ def robust_task(vehicle: Vehicle, rate: int, tick: float, spread: float = 1.0) -
         relative = np.max(2 * deviation / np.maximum(getattr(vehicle, key), 1e-12))
         return spread * float(np.clip(relative, least, 0.5))
 
-    # A plant that cannot hover teaches nothing, so weak vehicles get less mismatch of lift.
-    reserve = (vehicle.max_thrust / vehicle.hover_thrust.max() - 1) / 4
+    reserve, shift = _reserve(vehicle), mass_shift(vehicle, spread)
     mass, thrust = min(width("mass", 0.1), reserve), min(width("max_thrust", 0.1), reserve)
     inertia, lag = width("inertia", 0.25), width("motor_lag", 0.4)
     delay = spread * max(0.035, min(2 * vehicle.uncertainty.get("delay", 0.0), 0.1))
-    shift = np.full(2, min(spread * 0.025, reserve / 4) * vehicle.arm)
     low = Mismatch(1 - mass, 1 - inertia, 1 - thrust, 1 - lag, 1 - spread, 0.0, -shift)
     high = Mismatch(1 + mass, 1 + inertia, 1 + thrust, 1 + lag, 1 + spread / 2, delay, shift)
     scales = policy_scales(vehicle, rate)

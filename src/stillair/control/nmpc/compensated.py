@@ -75,6 +75,16 @@ def action_basis(vehicle: Vehicle) -> np.ndarray:
     return directions * [0.1, 0.15, 0.15, 0.03]
 
 
+def within_full_thrust(airframe: Airframe, thrust: ca.SX, addition: ca.SX) -> ca.SX:
+    """Lower an addition to `thrust` [N] on all rotors until it fits, so that its torque stays.
+
+    Clipping one rotor alone would take away the torque that holds an unbalanced vehicle up.
+    """
+    hover = airframe.hover_thrust / airframe.max_thrust
+    excess = ca.mmax((thrust / airframe.max_thrust + addition - 1) / hover)
+    return ca.fmax(addition - ca.fmax(excess, 0) * hover, -MAX_ADDITION)
+
+
 @dataclass(frozen=True)
 class Compensated(Controller):
     """The subclasses differ in their actor and in how it is trained."""
@@ -158,6 +168,8 @@ class Compensated(Controller):
         shaking = motors.follow(memory.shaking, squares, SHAKING_MEMORY, p.nmpc.period)
         trusted *= rotation.clip(2 - 2 * ca.sqrt(shaking) / p.max_shaking, 0, 1)
         addition = trusted * rotation.clip(p.basis @ action, -MAX_ADDITION, MAX_ADDITION)
+        if self.recipe == "default":
+            addition = within_full_thrust(p.airframe, base.thrust, addition)
         told = {"addition": addition, "leader": leader.anchor + leader.state.position}
         told |= {"observation": observation, "leader_state": leader, **seen} if seen else {}
 

@@ -101,9 +101,10 @@ class CompensationEnvironment:
         assert world.pulse is not None
         force = rotation.matrix(sample.state.attitude).T @ sample.outside_force
         force[2] -= (plant.mass / p.airframe.mass - 1) * ca.sum1(p.airframe.hover_thrust)
+        imbalance = (plant.mixer - p.airframe.mixer) @ p.airframe.hover_thrust
         privileged = ca.vertcat(
             rotation.clip(scaled_errors(errors, p.scales), -MAX_SCALED_ERROR, MAX_SCALED_ERROR),
-            world.pulse.wrench / unit,
+            (world.pulse.wrench + imbalance) / unit,
             (world.wrench - told["leader_state"].wrench) / unit / 2,
             (loop.memory.inner.nmpc.wrench - told["leader_state"].wrench) / unit / 2,
             2 * force / task.pulses.force,
