@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 import stillair
+from stillair.learn import backprop
 from stillair.studies.scoreboard import standing, tuned
 from stillair.studies.scoreboard.suite import SHIPPED, load_suite
 
@@ -103,6 +104,16 @@ def test_each_training_of_a_learned_controller_is_tuned_and_flown(suite):
     given = [(r.tuning_budget, r.train_seeds, r.runs) for r in board.results]
     assert given == [(0, 2, 128), (16, 2, 128)]
     assert board["dcrl"].rmse_ci95_m[0] < board["dcrl"].rmse_m < board["rl"].rmse_m
+
+
+def test_a_training_that_fails_its_check_costs_only_its_own_row(suite, monkeypatch):
+    monkeypatch.setattr(backprop, "ROUNDS", 2)
+    options = {"suite": suite, "vehicle": suite.with_name("drone.toml"), "budget": 0, "rate": 125}
+    board = stillair.compare("rl,se3", **options).to_dict()
+    assert [result["controller"] for result in board["results"]] == ["se3"]
+    assert board["notes"][0].startswith("rl is left out: for 'drone', training failed its check")
+    with pytest.raises(stillair.JobError, match="rl: for 'drone'"):
+        stillair.compare("rl", **options)
 
 
 def test_crashes_rank_last_and_never_flatter_the_error(suite):

@@ -1,6 +1,7 @@
 """`compare` on a suite."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,11 +10,12 @@ from stillair.api.request import MAX_RUNS as MAX_FLIGHTS
 from stillair.api.request import ControllerLike, Options, Request
 from stillair.api.workers import ClusterLike, open_workers
 from stillair.base.chunks import Workers
-from stillair.base.errors import InputError
+from stillair.base.errors import FailedCheckError, InputError
 from stillair.base.files import FileName, check_outputs
 from stillair.base.schema import STRICT, entry, parse
 from stillair.control.ready import ReadyController
 from stillair.control.registry import CONTROLLERS
+from stillair.learn.training import train_ahead
 from stillair.sim.setup import check_length, physics_rate
 from stillair.studies.entrant import Entrant
 from stillair.studies.scoreboard.board import Scoreboard, run_suite
@@ -60,6 +62,34 @@ def _drafts(requests: Sequence[Request], course: Course, options: Options) -> li
     return drafts
 
 
+def _train(
+    requests: Sequence[Request],
+    drafts: Sequence[Sequence[ReadyController]],
+    seeds: int,
+    workers: Workers,
+) -> tuple[dict[str, list[Entrant]], dict[str, str]]:
+    """Return each label's entrant on each vehicle, and why any other could not be trained.
+
+    One failed check must not cost all the others their results.
+    """
+    by_request = list(zip(requests, zip(*drafts, strict=True), strict=True))
+    with suppress(FailedCheckError):  # It comes again below, where its controller is known.
+        train_ahead([d for r, own in by_request if r.needs_training for d in own], seeds, workers)
+    trained: dict[str, list[Entrant]] = {}
+    left_out = {}
+    for request, own in by_request:
+        entrants = []
+        try:
+            for draft in own:
+                entrants += enter([(request, draft)], seeds, workers)
+            trained[request.label] = entrants
+        except FailedCheckError as error:
+            left_out[request.label] = f"for {draft.vehicle.name!r}, {error}"
+    if not trained:
+        raise FailedCheckError("; ".join(f"{label}: {why}" for label, why in left_out.items()))
+    return trained, left_out
+
+
 def _tuned(
     entrant: Entrant, options: Options, course: Course, budget: int, workers: Workers
 ) -> Entrant:
@@ -95,16 +125,16 @@ def score_suite(
         for request, draft in zip(requests, drafts[0], strict=True)
     }
     with open_workers(options.threads, cluster) as workers:
-        pairs = [pair for own in drafts for pair in zip(requests, own, strict=True)]
-        trained = iter(enter(pairs, options.train_seeds, workers))
+        trained, left_out = _train(requests, drafts, options.train_seeds, workers)
+        budgets = {label: budgets[label] for label in trained}
         entrants = {
             course.vehicle.name: [
-                _tuned(next(trained), options, course, budget, workers)
-                for budget in budgets.values()
+                _tuned(own[i], options, course, budgets[label], workers)
+                for label, own in trained.items()
             ]
-            for course in suite.courses
+            for i, course in enumerate(suite.courses)
         }
-        board = run_suite(suite, entrants, budgets, workers)
+        board = replace(run_suite(suite, entrants, budgets, workers), left_out=left_out)
     if table:
         from stillair.report.csv_files import write_suite_runs
 

@@ -18,6 +18,10 @@ class JobError(RuntimeError):
     """The input was sound but the job failed, such as a training that did not converge."""
 
 
+class FailedCheckError(JobError):
+    """A training ran to its end, but what it gave is not fit to fly."""
+
+
 class MissingExtraError(JobError, ImportError):
     """An optional part of stillair is not installed. The message gives the command for it."""
 

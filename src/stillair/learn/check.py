@@ -8,7 +8,7 @@ import numpy as np
 
 from stillair import kernel
 from stillair.base.chunks import run_chunks
-from stillair.base.errors import JobError
+from stillair.base.errors import FailedCheckError
 from stillair.control.agility import agility
 from stillair.control.dcrl import Dcrl
 from stillair.control.ready import ReadyController, resolve_settings
@@ -84,14 +84,14 @@ def _fly(trial: Trial, seed: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def check_policy(policy: ReadyController, threads: int | None = None) -> dict[str, float]:
-    """Return the check's figures, or raise `JobError` if the policy is not fit to fly."""
+    """Return the check's figures, or raise `FailedCheckError` if the policy is not fit to fly."""
     trials = _trials(policy)
     flights = list(run_chunks(lambda trial: _fly(trial, policy.seed or 0), trials, threads))
     figures: dict[str, float] = {"starts": STARTS}
     for trial, (distance, heading) in zip(trials, flights, strict=True):
         passed = int(np.sum((distance < trial.distance) & (heading <= trial.heading)))
         if passed < trial.share * STARTS:
-            raise JobError(
+            raise FailedCheckError(
                 f"training failed its check, so nothing was saved: flown {trial.name}, the policy "
                 f"settled within {trial.distance:g} m from {passed} of {STARTS} unseen starts, and "
                 f"{trial.share:.0%} must. Check the vehicle with `stillair show vehicle`, "

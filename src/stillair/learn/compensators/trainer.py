@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from stillair.base.chunks import run_chunks, split
-from stillair.base.errors import JobError
+from stillair.base.errors import FailedCheckError
 from stillair.base.progress import note, progress
 from stillair.control.contract import Weights
 from stillair.control.ready import ReadyController
@@ -17,7 +17,7 @@ from stillair.learn.outcome import Outcome
 from stillair.sim import tasks
 
 CHECK_RUNS = 256
-GAINS = (1.0, 0.75, 0.5, 0.3)  # of the trained action: a gentler compensator has more margin
+GAINS = (1.0, 0.75, 0.5, 0.3, 0.15)  # of the trained action: a gentler one has more margin
 LOST = 1.0  # m further from the path than the NMPC alone ever gets in the same run
 
 
@@ -40,7 +40,7 @@ def _fly_unseen(
 def _check(
     job: ReadyController, environment: CompensationEnvironment, outcome: Outcome
 ) -> tuple[Outcome, dict[str, float]]:
-    """Return the first of `GAINS` that passes, each on runs of its own, or raise `JobError`."""
+    """Return the first of `GAINS` that passes, each on runs of its own, or raise an error."""
     for gain, runs in zip(GAINS, split(len(GAINS) * CHECK_RUNS, CHECK_RUNS), strict=True):
         weights = {**outcome.weights, "out": gain * outcome.weights["out"]}
         figures = _fly_unseen(environment, weights, job.seed or 0, runs) | {"gain": gain}
@@ -54,7 +54,7 @@ def _check(
         if job.law.recipe == "paper":  # It exists to be measured, and is known to fall short.
             note(f"Do not fly this compensator: {verdict}.")
             return outcome, figures
-    raise JobError(f"training failed its check, so nothing was saved: {verdict}")
+    raise FailedCheckError(f"training failed its check, so nothing was saved: {verdict}")
 
 
 def train_compensator(job: ReadyController, checkpoint: Path) -> tuple[Outcome, dict[str, float]]:

@@ -20,6 +20,7 @@ class Scoreboard:
     suite: Suite = field(repr=False)
     cases: list[Comparison] = field(repr=False)  # one for each of the suite's
     results: list[Standing]
+    left_out: Mapping[str, str] = field(default_factory=dict)  # why a controller did not fly
 
     def __getitem__(self, controller: str) -> Standing:
         return {result.controller: result for result in self.results}[controller]
@@ -32,7 +33,7 @@ class Scoreboard:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know."""
-        notes = []
+        notes = [f"{label} is left out: {why}." for label, why in self.left_out.items()]
         if self.suite.changes:
             notes.append(
                 f"Changed by {', '.join(self.suite.changes)}: do not set these figures beside "
@@ -68,6 +69,7 @@ class Scoreboard:
         return {
             "suite": {"name": suite.name, "version": suite.version, "changes": suite.changes},
             "results": [dataclasses.asdict(result) for result in self.results],
+            "left_out": dict(self.left_out),
             "controllers": {v: [e.describe() for e in own] for v, own in self.entrants.items()},
             "tuning_scenarios": [c.tuning.to_dict() for c in suite.courses if c.tuning],
             "vehicle_files": [course.vehicle.to_dict() for course in suite.courses],
