@@ -12,6 +12,8 @@ from stillair.sim.scenario import SENSORS
 from stillair.studies.comparison import Result
 
 WEATHER = {"path": "circle", "wind": 3.0, "turbulence": 0.15}
+# The compensators share all but their training, which takes minutes, so one stands for them.
+CHOSEN = [name for name, kind in CONTROLLERS.items() if kind.trainer in (None, "rl", "nmpc-td3")]
 
 
 def describe(result: Result) -> str:
@@ -53,7 +55,7 @@ def print_cost(runs: int) -> None:
 def main() -> None:
     """Run both measurements. Exit with status 1 if anything crashed."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--controllers", default=",".join(CONTROLLERS), help="default: all")
+    parser.add_argument("--controllers", default=",".join(CHOSEN))
     parser.add_argument("--runs", type=int, default=16)
     options = parser.parse_args()
     print_machine()
