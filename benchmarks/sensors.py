@@ -14,6 +14,7 @@ from stillair.studies.comparison import Result
 WEATHER = {"path": "circle", "wind": 3.0, "turbulence": 0.15}
 # The compensators share all but their training, which takes minutes, so one stands for them.
 CHOSEN = [name for name, kind in CONTROLLERS.items() if kind.trainer in (None, "rl", "nmpc-td3")]
+CHOSEN.remove("nmpc-hpipm")  # It solves the problem of `nmpc`, a hundred times slower.
 
 
 def describe(result: Result) -> str:

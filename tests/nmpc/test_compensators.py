@@ -78,11 +78,11 @@ def test_at_full_thrust_an_addition_keeps_its_torque():
         np.testing.assert_allclose(vehicle.mixer[1:] @ (fitted - wanted), 0, atol=1e-9)
 
 
-def test_a_compensator_does_not_lose_a_weak_unbalanced_vehicle_that_the_nmpc_holds():
-    trained = stillair.train("nmpc-td3", vehicle="crazyflie")
-    flawed = {"com_offset": (-0.02, 0.03), "mass_scale": 1.08, "delay": 0.01, "sensors": "mocap"}
-    alone, helped = mean_errors(trained, wind=4, turbulence=0.15, **flawed)
-    assert helped < alone
+def test_training_and_its_check_meet_unbalanced_vehicles():
+    """No force or pulse alone leaves the small vehicle's NMPC a metre off in half the runs."""
+    ready = untrained(NmpcTd3(), vehicle=stillair.load_vehicle("crazyflie"))
+    flown = CompensationEnvironment(ready).fly(ready.weights, Exploration(), 0, range(64))
+    assert np.median(flown["error"][:, -1]) > 1
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +103,11 @@ def test_td3_cuts_the_error_under_rotor_pulses_and_forces_and_costs_nothing_undi
     assert helped < 0.35 * alone
     alone, helped = mean_errors(td3)
     assert helped < alone + 0.001
+
+
+def test_td3_holds_an_unbalanced_vehicle(td3):
+    alone, helped = mean_errors(td3, com_offset=(-0.02, 0.03), sensors="mocap")
+    assert helped < 0.5 * alone
 
 
 def test_td3_does_not_chatter_and_bears_30_ms_of_extra_lag(td3):
