@@ -129,13 +129,14 @@ def test_hover_is_the_flight_of_rl_in_its_training_task():
     np.testing.assert_allclose(info["error_m"], distances, rtol=1e-3)
 
 
-def test_compensate_is_the_compensators_training_episode():
+@pytest.mark.parametrize("preset", ["quad-665g", "crazyflie"])  # The second reaches full thrust.
+def test_compensate_is_the_compensators_training_episode(preset):
     law = find_controller("nmpc-td3")
-    vehicle, runs = stillair.load_vehicle(), 20  # More runs than lanes: each keeps its own plan.
+    vehicle, runs = stillair.load_vehicle(preset), 20  # More than lanes: each keeps its own plan.
     settings = resolve_settings(law, vehicle, law.rate, {})
     trainers = CompensationEnvironment(ReadyController(law, vehicle, law.rate, settings))
     flown = trainers.fly(trainers.blank, Exploration(0.1), first_seed(2), range(runs))
-    batch = gymnasium.make_vec(COMPENSATE, num_envs=runs)
+    batch = gymnasium.make_vec(COMPENSATE, num_envs=runs, vehicle=preset)
     batch.reset(seed=2)
     for step in range(40):
         observations, rewards, *_ = batch.step(flown["action"][:, step])

@@ -152,6 +152,23 @@ class TestWithAWorker:
         assert len(set(here.values())) == 2  # The two controllers share a policy for each seed.
         assert remote.entrants[0].describe()["train_seeds"] == [0, 1]
 
+    def test_a_failed_check_does_not_cost_the_other_trainings(self, machines, empty_cache):
+        def refuse_first(dask_worker):
+            from stillair.base.errors import FailedCheckError
+            from stillair.learn import backprop, training
+
+            def check(policy, _):
+                if policy.seed == 0:
+                    raise FailedCheckError("unfit")
+                return {}
+
+            backprop.ROUNDS, training.check_policy = 2, check
+
+        machines.client.run(refuse_first)
+        with pytest.raises(JobError, match="unfit"):
+            stillair.compare("rl", vehicle="x500", train_seeds=3, cluster=machines.client)
+        assert len(list(empty_cache.glob("policies/*"))) == 2
+
     def test_another_cpu_agrees_and_its_death_loses_nothing(self, machines, monkeypatch):
         monkeypatch.setattr(rollout, "CHUNK_SECONDS", 1e-3)
         local = stillair.compare("se3", runs=1280, **WINDY).by_run["se3"]["rmse_m"]

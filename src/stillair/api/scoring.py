@@ -86,7 +86,7 @@ def _train(
         except FailedCheckError as error:
             left_out[request.label] = f"for {draft.vehicle.name!r}, {error}"
     if not trained:
-        raise FailedCheckError("; ".join(f"{label}: {why}" for label, why in left_out.items()))
+        raise FailedCheckError(" ".join(f"{label}: {why}" for label, why in left_out.items()))
     return trained, left_out
 
 

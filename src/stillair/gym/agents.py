@@ -12,7 +12,12 @@ import numpy as np
 
 from stillair.base.errors import InputError, suggest
 from stillair.control.contract import Controller, Inputs, Outputs, Settings, Weights
-from stillair.control.nmpc.compensated import MAX_ADDITION, Compensated, CompensatedParameters
+from stillair.control.nmpc.compensated import (
+    MAX_ADDITION,
+    Compensated,
+    CompensatedParameters,
+    within_full_thrust,
+)
 from stillair.control.own.mistakes import explained
 from stillair.control.rl import LAYER_NAMES, Policy, Rl
 from stillair.kernel import call_host, scratch
@@ -164,7 +169,8 @@ class CompensateAgent(Agent, Compensated):
     def command(self, parameters: CompensatedParameters, action: ca.SX, idle: Outputs) -> ca.SX:
         """Add to the NMPC's thrust. As in training, exploration does not make the addition fade."""
         addition = rotation.clip(parameters.basis @ action, -MAX_ADDITION, MAX_ADDITION)
-        return idle.thrust + idle.ok * addition * parameters.airframe.max_thrust
+        addition = within_full_thrust(parameters.airframe, idle.thrust, idle.ok * addition)
+        return idle.thrust + addition * parameters.airframe.max_thrust
 
 
 AGENTS: dict[str, type[Agent]] = {

@@ -10,7 +10,7 @@ from typing import Any
 
 from stillair.base.cache import cache_folder, digest
 from stillair.base.chunks import Cluster, Workers, run_chunks
-from stillair.base.errors import InputError
+from stillair.base.errors import FailedCheckError, InputError
 from stillair.base.progress import note, progress
 from stillair.control.controller_file import read_controller, save_controller
 from stillair.control.ready import ReadyController
@@ -76,14 +76,18 @@ def cached_training(draft: ReadyController, seed: int, threads: int | None) -> R
     return trained
 
 
-def _train_on_worker(job: ReadyController) -> ReadyController:
-    return cached_training(job, job.seed or 0, threads=1)
+def _train_on_worker(job: ReadyController) -> ReadyController | FailedCheckError:
+    try:
+        return cached_training(job, job.seed or 0, threads=1)
+    except FailedCheckError as error:
+        return error
 
 
 def train_ahead(drafts: Sequence[ReadyController], seeds: int, workers: Workers) -> None:
     """On a cluster, run side by side all the trainings that this machine's cache lacks.
 
     Threads are left to `cached_training`, which gives them all to one training at a time.
+    A failed check is raised only once the others are saved.
     """
     if not isinstance(workers, Cluster):
         return
@@ -93,7 +97,13 @@ def train_ahead(drafts: Sequence[ReadyController], seeds: int, workers: Workers)
         return
     note(f"Trainings to run on the cluster: {len(missing)}")
     trainings = run_chunks(_train_on_worker, missing.values(), workers.alike())
+    failures = []
     with progress("Training", len(missing)) as advance, closing(trainings):
         for path, trained in zip(missing, trainings, strict=True):
-            save_controller(trained, path)
+            if isinstance(trained, FailedCheckError):
+                failures.append(trained)
+            else:
+                save_controller(trained, path)
             advance(1)
+    if failures:
+        raise failures[0]

@@ -54,7 +54,10 @@ def _check(
         if job.law.recipe == "paper":  # It exists to be measured, and is known to fall short.
             note(f"Do not fly this compensator: {verdict}.")
             return outcome, figures
-    raise FailedCheckError(f"training failed its check, so nothing was saved: {verdict}")
+    raise FailedCheckError(
+        f"training failed its check, so nothing was saved: {verdict}. That was seed {job.seed}; "
+        "use `stillair train --seed N --out FILE` and fly that file, or take nmpc-observer."
+    )
 
 
 def train_compensator(job: ReadyController, checkpoint: Path) -> tuple[Outcome, dict[str, float]]:

@@ -23,6 +23,8 @@ class Scoreboard:
     left_out: Mapping[str, str] = field(default_factory=dict)  # why a controller did not fly
 
     def __getitem__(self, controller: str) -> Standing:
+        if controller in self.left_out:
+            raise KeyError(f"{controller} is left out: {self.left_out[controller]}")
         return {result.controller: result for result in self.results}[controller]
 
     @property
@@ -33,7 +35,7 @@ class Scoreboard:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know."""
-        notes = [f"{label} is left out: {why}." for label, why in self.left_out.items()]
+        notes = [f"{label} is left out: {why}" for label, why in self.left_out.items()]
         if self.suite.changes:
             notes.append(
                 f"Changed by {', '.join(self.suite.changes)}: do not set these figures beside "
