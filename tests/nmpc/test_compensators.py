@@ -73,7 +73,7 @@ def test_at_full_thrust_an_addition_keeps_its_torque():
     for _ in range(20):
         thrust, wanted = rng.uniform(0.85, 1, 6), rng.uniform(-0.09, 0.09, 6)
         fitted = within_full_thrust(Airframe.of(vehicle), thrust * vehicle.max_thrust, wanted)
-        fitted = np.ravel(ca.DM(fitted))
+        fitted = ca.DM(fitted).full().ravel()
         assert max(thrust + fitted) == pytest.approx(min(max(thrust + wanted), 1))
         np.testing.assert_allclose(vehicle.mixer[1:] @ (fitted - wanted), 0, atol=1e-9)
 
