@@ -6,6 +6,7 @@ import time
 
 import stillair
 from harness import pinned, print_machine, print_table
+from stillair.api.scoring import EVERY_CONTROLLER
 from stillair.control.registry import CONTROLLERS
 from stillair.model.vehicle_file import preset_names
 from stillair.sim.scenario import SENSORS
@@ -13,8 +14,7 @@ from stillair.studies.comparison import Result
 
 WEATHER = {"path": "circle", "wind": 3.0, "turbulence": 0.15}
 # The compensators share all but their training, which takes minutes, so one stands for them.
-CHOSEN = [name for name, kind in CONTROLLERS.items() if kind.trainer in (None, "rl", "nmpc-td3")]
-CHOSEN.remove("nmpc-hpipm")  # It solves the problem of `nmpc`, a hundred times slower.
+CHOSEN = [n for n in EVERY_CONTROLLER if CONTROLLERS[n].trainer in (None, "rl", "nmpc-td3")]
 
 
 def describe(result: Result) -> str:

@@ -12,12 +12,7 @@ import numpy as np
 
 from stillair.base.errors import InputError, suggest
 from stillair.control.contract import Controller, Inputs, Outputs, Settings, Weights
-from stillair.control.nmpc.compensated import (
-    MAX_ADDITION,
-    Compensated,
-    CompensatedParameters,
-    within_full_thrust,
-)
+from stillair.control.nmpc.compensated import Compensated, CompensatedParameters
 from stillair.control.own.mistakes import explained
 from stillair.control.rl import LAYER_NAMES, Policy, Rl
 from stillair.kernel import call_host, scratch
@@ -168,8 +163,7 @@ class CompensateAgent(Agent, Compensated):
 
     def command(self, parameters: CompensatedParameters, action: ca.SX, idle: Outputs) -> ca.SX:
         """Add to the NMPC's thrust. As in training, exploration does not make the addition fade."""
-        addition = rotation.clip(parameters.basis @ action, -MAX_ADDITION, MAX_ADDITION)
-        addition = within_full_thrust(parameters.airframe, idle.thrust, idle.ok * addition)
+        addition = self.addition(parameters, action, idle.thrust, idle.ok)
         return idle.thrust + addition * parameters.airframe.max_thrust
 
 

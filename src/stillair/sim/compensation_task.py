@@ -48,8 +48,15 @@ def compensation_task(
         lag = max(vehicle.motor_lag, 1e-3)
         spread = min(0.1, room / vehicle.max_thrust / 4)
         shift = tasks.mass_shift(vehicle)
-        low = Mismatch(1 - spread, 0.9, 1.0, 0.8, 0.5, 0.0, -shift)
-        high = Mismatch(1 + spread, 1.1, 1.0, 1 + EXTRA_LAG / lag, 1.5, 0.005, shift)
+        low = Mismatch(1 - spread, 0.9, lag_scale=0.8, drag_scale=0.5, centre_of_mass=-shift)
+        high = Mismatch(
+            1 + spread,
+            1.1,
+            lag_scale=1 + EXTRA_LAG / lag,
+            drag_scale=1.5,
+            delay=0.005,
+            centre_of_mass=shift,
+        )
         airframe = replace(Airframe.of(vehicle), motor_lag=lag)
         plant = replace(plant, airframe=airframe, low=low, high=high, noise=1.0)
         force = min(0.33 * vehicle.weight, (quick.max_lift - vehicle.weight) / 2)

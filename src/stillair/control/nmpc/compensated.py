@@ -167,9 +167,7 @@ class Compensated(Controller):
         squares = ca.sumsqr(follower.rates - leader.state.rates)
         shaking = motors.follow(memory.shaking, squares, SHAKING_MEMORY, p.nmpc.period)
         trusted *= rotation.clip(2 - 2 * ca.sqrt(shaking) / p.max_shaking, 0, 1)
-        addition = trusted * rotation.clip(p.basis @ action, -MAX_ADDITION, MAX_ADDITION)
-        if self.recipe == "default":
-            addition = within_full_thrust(p.airframe, base.thrust, addition)
+        addition = self.addition(p, action, base.thrust, trusted)
         told = {"addition": addition, "leader": leader.anchor + leader.state.position}
         told |= {"observation": observation, "leader_state": leader, **seen} if seen else {}
 
@@ -201,6 +199,13 @@ class Compensated(Controller):
     def act(self, decision: ca.SX) -> tuple[ca.SX, dict[str, Any]]:
         """Return the action, from -1 to 1. A trainer overrides this, and names what to record."""
         return ca.tanh(decision), {}
+
+    def addition(
+        self, p: CompensatedParameters, action: ca.SX, thrust: ca.SX, trusted: ca.SX
+    ) -> ca.SX:
+        """Return what an action adds to the NMPC's `thrust` [N], in parts of full thrust."""
+        wanted = trusted * rotation.clip(p.basis @ action, -MAX_ADDITION, MAX_ADDITION)
+        return wanted if self.recipe == "paper" else within_full_thrust(p.airframe, thrust, wanted)
 
     def _decide(
         self, p: CompensatedParameters, observation: ca.SX, begun: ca.SX, valid: ca.SX
