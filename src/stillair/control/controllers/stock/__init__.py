@@ -1,0 +1,1 @@
+"""Twins of the stock autopilots: their controllers, under their own parameter names."""
