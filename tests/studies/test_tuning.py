@@ -190,7 +190,7 @@ def test_refusals(controller, options, cause):
 def test_whether_a_controller_can_be_tuned_is_known_before_its_training(name):
     ready = Request.of(name, None).configure(stillair.load_vehicle(), None, {})
     tunable = {"pid", "se3", "indi", "l1", "rl-integral", "dcrl", "nmpc", "nmpc-observer"}
-    assert (why_not_tunable(ready, ()) is None) == (name in tunable)
+    assert (why_not_tunable(ready, ()) is None) == (name in tunable | {"px4", "arducopter"})
 
 
 def test_the_command_saves_what_it_reports(tmp_path):

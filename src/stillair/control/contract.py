@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import casadi as ca
@@ -27,6 +27,12 @@ class Inputs:
     last_thrust: ca.SX  # N per rotor: its own previous command, as clipped and sent
     accel_valid: ca.SX = 1.0  # 0 if the accelerometer's reading was bad; `accel` is then zero
     valid: ca.SX = 1.0  # 0 if the guard will discard this step: then leave lasting buffers alone
+    gyro: ca.SX | None = None  # rad/s: the body rates before the IMU's filters, if there are any
+
+    @property
+    def unfiltered(self) -> State:
+        """The state for a controller that filters the gyroscope itself."""
+        return self.state if self.gyro is None else replace(self.state, rates=self.gyro)
 
 
 @dataclass(frozen=True)

@@ -111,6 +111,7 @@ def guarded_step(
         select(memory.started, memory.last_thrust, parameters.hover_thrust),
         good_accel,
         can_fly,
+        measurement.gyro,
     )
     inner = select(memory.started, memory.inner, controller.reset(parameters.inner, inputs))
     outputs, following = controller.step(parameters.inner, inner, inputs)

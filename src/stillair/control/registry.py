@@ -18,10 +18,12 @@ from stillair.control.controllers.nmpc.compensated import COMPENSATED
 from stillair.control.controllers.nmpc.controller import Nmpc
 from stillair.control.controllers.nmpc.hpipm import NmpcHpipm
 from stillair.control.controllers.nmpc.observed import NmpcObserver
+from stillair.control.controllers.stock.px4.controller import Px4
 
 CONTROLLERS: dict[str, type[Controller]] = {
     kind.name: kind
     for kind in (
+        Px4,
         Pid,
         Se3,
         Indi,

@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import casadi as ca
+
+NEWTON_STEPS = 6
+
 
 def thrust_at(curve: Sequence[Any], signal: Any) -> Any:
     """Return the thrust [N] of a vehicle's `thrust_curve`, for numbers, arrays or symbols.
@@ -14,3 +18,14 @@ def thrust_at(curve: Sequence[Any], signal: Any) -> Any:
     for coefficient in curve[-2::-1]:
         thrust = coefficient + signal * thrust
     return thrust
+
+
+def signal_for(curve: Sequence[Any], thrust: Any) -> Any:
+    """Undo `thrust_at` for a number or a symbol. The signal stays from 0 to 1."""
+    slopes = [power * coefficient for power, coefficient in enumerate(curve)][1:]
+    least_slope = 1e-3 * thrust_at(curve, 1)
+    signal: Any = 1.0  # From above, Newton's method cannot overshoot on a curve that bends upward.
+    for _ in range(NEWTON_STEPS):
+        step = (thrust - thrust_at(curve, signal)) / ca.fmax(thrust_at(slopes, signal), least_slope)
+        signal = ca.fmin(ca.fmax(signal + step, 0), 1)
+    return signal

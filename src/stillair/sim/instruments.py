@@ -93,6 +93,7 @@ class Navigation:
     def read(self, memory: NavigationMemory, truth: Measurement, tick: Index | int) -> Measurement:
         """Return the estimate. Its slow errors move in a straight line from fix to fix."""
         estimate = self._estimator.estimate(memory.estimator, self.filters.output(memory.filters))
+        estimate = replace(estimate, gyro=(memory.reading - memory.estimator.belief.bias)[3:])
         if memory.slow_errors is None:
             return estimate
         last, following = memory.slow_errors

@@ -55,8 +55,9 @@ class SteppedWorlds:
     def _run(self, thrust: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         by_run = np.broadcast_to(thrust, (self._call.runs, len(self.setup.vehicle.rotor)))
         measured = self._call.set(thrust=by_run, step=self._step).run().get("measurement")[:, 0]
-        split = 6 if self.setup.raw_samples else 13
-        return measured[:, :split], measured[:, split:]
+        if self.setup.raw_samples:
+            return measured[:, :6], measured[:, 6:]
+        return measured[:, :13], measured[:, 13:16]
 
     def reset(self) -> tuple[np.ndarray, np.ndarray]:
         """Start every flight. Return each run's measured state and accelerometer reading.

@@ -23,6 +23,7 @@ class Measurement:
 
     state: State = field(default_factory=State)
     accel: ca.SX = field(default_factory=lambda: np.zeros(3))
+    gyro: ca.SX | None = None  # rad/s: the body rates before the IMU's filters, if there are any
 
 
 @dataclass(frozen=True)
