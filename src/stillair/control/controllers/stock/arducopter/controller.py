@@ -1,0 +1,102 @@
+"""`arducopter`: the stock controller of ArduCopter, under its own parameter names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import casadi as ca
+import numpy as np
+
+from stillair.control.commands import Command
+from stillair.control.contract import Inputs, Outputs, Setting, Settings, Weights
+from stillair.control.controllers.stock.arducopter import notes, versions
+from stillair.control.controllers.stock.arducopter.inner import InnerMemory
+from stillair.control.controllers.stock.arducopter.loops import Loops, Memory, tilt_limit
+from stillair.control.controllers.stock.arducopter.motors import Motors
+from stillair.control.controllers.stock.arducopter.parameters import GAINS, SETTINGS
+from stillair.control.controllers.stock.arducopter.vertical import HOVER_RANGE
+from stillair.control.controllers.stock.twin import Envelope, Twin
+from stillair.model.dynamics import State
+from stillair.model.vehicle import Vehicle
+
+
+@dataclass(frozen=True)
+class ArduCopter(Twin):
+    """ArduCopter in Guided mode, from a setpoint to the motors."""
+
+    name: ClassVar[str] = "arducopter"
+    title: ClassVar[str] = "ArduCopter"
+    rate: ClassVar[int] = notes.LOOP_RATE
+    gains: ClassVar[Mapping[str, tuple[str, ...]]] = GAINS
+
+    @classmethod
+    def recognises(cls, parameters: Mapping[str, float]) -> bool:
+        """Know them by any that it models."""
+        return any(name in SETTINGS or name in versions.OTHER_NAMES for name in parameters)
+
+    def documented(self, vehicle: Vehicle) -> dict[str, Setting]:
+        """Declare them, with the hover throttle that ArduCopter would learn on this vehicle."""
+        declared = versions.documented_for(self.setup)
+        values = {name: setting.default for name, setting in declared.items()} | self.adopted()
+        motors = Motors.of(vehicle, values, self.rate)
+        hover = np.clip(motors.throttle_for(vehicle, vehicle.weight), *HOVER_RANGE)
+        voltage = self._voltage_ratio(vehicle, motors)
+        for name, default in (("MOT_THST_HOVER", hover), ("voltage_ratio", voltage)):
+            declared[name] = replace(declared[name], default=round(float(default), 4))
+        return declared
+
+    def _voltage_ratio(self, vehicle: Vehicle, motors: Motors) -> float:
+        """Find the voltage at which the vehicle hovers at the throttle that was learned."""
+        given = self.setup.parameters
+        empty, full = given.get("MOT_BAT_VOLT_MIN", 0), given.get("MOT_BAT_VOLT_MAX", 0)
+        if not 0 <= empty < full or "MOT_THST_HOVER" not in given:
+            return 1.0
+        ratios = np.linspace(max(empty / full, SETTINGS["voltage_ratio"].low), 1)
+        throttles = replace(motors, voltage=ratios).throttle_for(vehicle, vehicle.weight)
+        return float(np.interp(given["MOT_THST_HOVER"], throttles, ratios))
+
+    def translated(self, chosen: Settings) -> dict[str, float]:
+        """Accept the names and units of every version."""
+        return versions.as_settings(chosen)
+
+    def adopted(self) -> dict[str, float]:
+        """Return the modelled parameters of the setup."""
+        given = self.translated(self.setup.parameters)
+        return {name: float(value) for name, value in given.items() if name in SETTINGS}
+
+    def as_parameters(self, changes: Settings) -> dict[str, float]:
+        """Return the changes as the setup's version names and scales them."""
+        return versions.as_parameters(self.setup, changes)
+
+    def notes(self, vehicle: Vehicle, settings: Settings) -> list[str]:
+        """Say where the real one may fly otherwise."""
+        of_setup = [*notes.version_notes(self.setup), *notes.setup_notes(self.setup)]
+        return [*of_setup, *notes.flight_notes(vehicle, settings)]
+
+    def envelope(self, settings: Settings) -> Envelope:
+        """Return the limits of its automatic modes."""
+        speeds = (settings[f"WPNAV_SPEED{way}"] / 100 for way in ("", "_UP", "_DN"))
+        return Envelope(tilt_limit(settings), *speeds)
+
+    def prepare(self, vehicle: Vehicle, settings: Settings, rate: int, weights: Weights) -> Loops:
+        """Bring the parameters to SI units."""
+        return Loops.of(vehicle, settings, rate)
+
+    def reset(self, parameters: Loops, inputs: Inputs) -> Memory:
+        """Take over without a jump."""
+        return parameters.start(inputs.unfiltered)
+
+    def step(self, parameters: Loops, memory: Memory, inputs: Inputs) -> tuple[Outputs, Memory]:
+        """Run all loops once."""
+        thrust, memory = parameters.step(memory, inputs)
+        return Outputs(thrust), memory
+
+    def reset_inner(self, parameters: Loops, state: State) -> InnerMemory:
+        """Take over without a jump."""
+        return parameters.inner.start(state)
+
+    def step_inner(
+        self, parameters: Loops, memory: InnerMemory, state: State, command: Command
+    ) -> tuple[ca.SX, InnerMemory]:
+        """Run the loops beneath an attitude target."""
+        return parameters.obey(memory, state, command)

@@ -1,0 +1,108 @@
+"""ArduCopter's filters on the IMU: notches on the gyroscope, and a low-pass on each sensor."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import casadi as ca
+
+from stillair.control.contract import Settings
+from stillair.estimation.low_pass import Smoothed, bilinear_butterworth, smooth
+from stillair.estimation.notch import Notched, notch
+from stillair.kernel import select
+from stillair.model.sensors.imu import Vibration
+from stillair.model.vehicle import Vehicle
+
+NOTCH_GROUPS = ("INS_HNTCH", "INS_HNTC2")
+FIXED, THROTTLE, ESC, FFT = 0, 1, 3, 4  # values of a notch's MODE; the others read a tachometer
+MULTI_SOURCE = 2  # the bit of a notch's OPTS that gives each motor, or each peak, its own
+FFT_PEAKS = 3
+HIGHEST = 0.4  # of the loop's rate, for any filter's frequency
+
+
+@dataclass(frozen=True)
+class Notch:
+    """A notch at the loop's rate."""
+
+    frequency: ca.SX  # Hz
+    width: ca.SX  # Hz
+
+    @classmethod
+    def delaying(cls, frequency: float, delay: float, rate: float) -> Notch:
+        """Make the notch near a `frequency` [Hz] that delays slow signals by `delay` [s].
+
+        The real one runs at the gyroscope's higher rate, and its delay is what matters to a loop.
+        """
+        frequency = min(frequency, HIGHEST * rate)
+        spread = delay * rate * (1 - math.cos(math.tau * frequency / rate))
+        return cls(frequency, math.atan(spread) * rate / math.pi)
+
+
+def _hover_frequency(vehicle: Vehicle, s: Settings, group: str) -> float:
+    """Return where a notch stands in a hover [Hz]."""
+    lowest, reference, mode = (s[f"{group}_{name}"] for name in ("FREQ", "REF", "MODE"))
+    if mode == FIXED or reference == 0:
+        return lowest
+    if mode == THROTTLE:
+        return lowest * max(s[f"{group}_FM_RAT"], math.sqrt(s["MOT_THST_HOVER"] / reference))
+    return max(lowest, float(Vibration.of(vehicle, 0, true_speeds=True).hover_speed[0]))
+
+
+def _notches(vehicle: Vehicle, s: Settings, group: str, rate: float) -> Iterator[Notch]:
+    centre, width = s[f"{group}_FREQ"], s[f"{group}_BW"]
+    if not s[f"{group}_ENABLE"] or not 0 < width < 2 * centre:
+        return
+    edge = 1 - width / (2 * centre)  # the band's lower edge, over its centre
+    relative_width = (1 / edge - edge) * (1 - 10 ** (-s[f"{group}_ATT"] / 20))
+    if int(s[f"{group}_OPTS"]) & MULTI_SOURCE:
+        relative_width *= {ESC: len(vehicle.rotor), FFT: FFT_PEAKS}.get(int(s[f"{group}_MODE"]), 1)
+    harmonics = int(s[f"{group}_HMNCS"])
+    for bit in range(harmonics.bit_length()):
+        if harmonics >> bit & 1:
+            frequency = (bit + 1) * _hover_frequency(vehicle, s, group)
+            yield Notch.delaying(frequency, relative_width / (math.tau * frequency), rate)
+
+
+@dataclass(frozen=True)
+class FilterMemory:
+    """The memory of one sensor's filters."""
+
+    notches: tuple[Notched, ...]
+    sample: ca.SX  # the last one that went into the low-pass
+    smoothed: Smoothed
+
+
+@dataclass(frozen=True)
+class SensorFilter:
+    """The filters of one sensor, at the loop's rate."""
+
+    notches: tuple[Notch, ...]
+    cutoff: ca.SX  # Hz; 0 for no low-pass
+    period: ca.SX  # s
+
+    @classmethod
+    def gyroscope(cls, vehicle: Vehicle, s: Settings, rate: float) -> SensorFilter:
+        """Set up the gyroscope's, with each notch where it stands in a hover."""
+        notches = (found for group in NOTCH_GROUPS for found in _notches(vehicle, s, group, rate))
+        return cls(tuple(notches), min(s["INS_GYRO_FILTER"], HIGHEST * rate), 1 / rate)
+
+    @classmethod
+    def accelerometer(cls, s: Settings, rate: float) -> SensorFilter:
+        """Set up the accelerometer's."""
+        return cls((), min(s["INS_ACCEL_FILTER"], HIGHEST * rate), 1 / rate)
+
+    def start(self, sample: ca.SX) -> FilterMemory:
+        """Return the memory after a long time at this sample."""
+        notches = (Notched.at(sample),) * len(self.notches)
+        return FilterMemory(notches, sample, Smoothed(sample, ca.SX.zeros(3)))
+
+    def step(self, memory: FilterMemory, sample: ca.SX) -> tuple[ca.SX, FilterMemory]:
+        """Return the filtered sample."""
+        notches = []
+        for band, notched in zip(self.notches, memory.notches, strict=True):
+            notches.append(notch(notched, sample, band.frequency, band.width, self.period))
+            sample = notches[-1].output
+        low_pass = bilinear_butterworth(self.cutoff, self.period)
+        smoothed = smooth(low_pass, memory.smoothed, (memory.sample + sample) / 2)
+        output = select(self.cutoff > 0, smoothed.value, sample)
+        return output, FilterMemory(tuple(notches), sample, smoothed)
