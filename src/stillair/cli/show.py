@@ -50,7 +50,7 @@ def show(
     if kind == "controller":
         from stillair.report.tables.common import controller_tables
 
-        return "", controller_tables(shown), ()
+        return "", controller_tables(shown), shown.notes
     if kind == "vehicle":
         from stillair.report.tables.common import vehicle_notes, vehicle_tables
 

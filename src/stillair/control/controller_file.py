@@ -16,6 +16,8 @@ from stillair.base.files import read_bytes, write_bytes
 from stillair.base.outputs import Output
 from stillair.base.schema import STRICT, entry, parse
 from stillair.control.contract import Controller, Weights
+from stillair.control.controllers.stock.registry import TWINS
+from stillair.control.controllers.stock.twin import Setup
 from stillair.control.rate_limits import MAX_RATE, MIN_RATE
 from stillair.control.ready import ReadyController, resolve_settings
 from stillair.control.registry import find_controller, sending, with_inner_loops
@@ -118,6 +120,8 @@ def _law_for(metadata: _Metadata, path: Path, supplied: Controller | None) -> Co
             f"holds the settings of '{name:.80}', but no code. Name that too, as in "
             f"my_file.py:MyController@{path}"
         )
+    if supplied is None and name in TWINS:  # Its settings may lie outside the documented ranges.
+        return TWINS[name](setup=Setup(metadata.settings))
     if supplied is None:
         return find_controller(name, metadata.recipe)
     if name != supplied.name:

@@ -8,6 +8,7 @@ from typing import Any
 from stillair.base.cache import digest
 from stillair.control.cascade import Cascade, outer_of
 from stillair.control.contract import Controller, Settings, Weights, blank_weights
+from stillair.control.controllers.stock.twin import Twin
 from stillair.control.guard import GuardedParameters, guard_parameters
 from stillair.control.plugins import validation
 from stillair.kernel import blank, pack, shapes
@@ -125,6 +126,11 @@ class ReadyController:
             parts += [self.command, self.command_rate, law.inner.name]
         settings = sorted(self.settings.items())
         return digest(law.name, law.recipe, self.vehicle, self.rate, settings, *parts)[:16]
+
+    @property
+    def notes(self) -> list[str]:
+        """Where the real autopilot may fly otherwise, if this is the twin of one."""
+        return self.law.remarks(self.vehicle, self.settings) if isinstance(self.law, Twin) else []
 
     def describe_command(self) -> dict[str, Any]:
         """Say what it sends and how often [Hz], and the same of any inner loops beneath it."""

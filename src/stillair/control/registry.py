@@ -18,13 +18,12 @@ from stillair.control.controllers.nmpc.compensated import COMPENSATED
 from stillair.control.controllers.nmpc.controller import Nmpc
 from stillair.control.controllers.nmpc.hpipm import NmpcHpipm
 from stillair.control.controllers.nmpc.observed import NmpcObserver
-from stillair.control.controllers.stock.arducopter.controller import ArduCopter
-from stillair.control.controllers.stock.px4.controller import Px4
+from stillair.control.controllers.stock.registry import TWINS
 
 CONTROLLERS: dict[str, type[Controller]] = {
     kind.name: kind
     for kind in (
-        Px4,
+        *TWINS.values(),
         Pid,
         Se3,
         Indi,
@@ -36,7 +35,6 @@ CONTROLLERS: dict[str, type[Controller]] = {
         NmpcObserver,
         NmpcHpipm,
         *COMPENSATED,
-        ArduCopter,
     )
 }
 MULTI_COMMAND = [name for name, kind in CONTROLLERS.items() if issubclass(kind, MultiCommand)]

@@ -45,6 +45,7 @@ class Entrant:
                 f"{self.label} sends {sent['command']} at {sent['rate']} Hz to the inner loops of "
                 f"{sent['autopilot']}, which run at {sent['inner_rate']} Hz."
             )
+        notes += [f"{self.label}: {note}" for note in self.first.notes]
         if faults:
             notes.append(
                 f"{self.label} was not ok at {faults} control steps: an input was beyond what is "

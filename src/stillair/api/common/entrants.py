@@ -62,13 +62,13 @@ def configure_all(
     controllers = [request.configure(vehicle, control.rate, None) for request in requests]
     # A setting goes to the controllers that have it. One that none has is the first one's error.
     settings = control.settings or {}
-    unknown = settings.keys() - {name for ready in controllers for name in ready.settings}
+    known = [
+        {name for name in settings if request.translated({name: 0}).keys() <= ready.settings.keys()}
+        for request, ready in zip(requests, controllers, strict=True)
+    ]
+    unknown = settings.keys() - set().union(*known)
     for i, request in enumerate(requests):
-        own = {
-            name: x
-            for name, x in settings.items()
-            if name in controllers[i].settings or name in unknown
-        }
+        own = {name: x for name, x in settings.items() if name in known[i] | unknown}
         controllers[i] = request.configure(vehicle, control.rate, own)
     return controllers
 

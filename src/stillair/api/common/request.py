@@ -4,13 +4,16 @@ import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from numbers import Real
+from pathlib import Path
 from typing import Any, Protocol
 
+from stillair.api.common.autopilots import names_autopilot, read_twin
 from stillair.base.errors import InputError, suggest
 from stillair.base.files import FileName, as_path, name_or_file
 from stillair.base.schema import STRICT, entry
 from stillair.control.contract import Controller, Settings
 from stillair.control.controller_file import read_controller
+from stillair.control.controllers.stock.twin import Twin
 from stillair.control.plugins import lookup
 from stillair.control.plugins.plain import PlainLaw, is_plain
 from stillair.control.rate_limits import MAX_RATE, MIN_RATE
@@ -105,7 +108,7 @@ class Request:
 
     @classmethod
     def of(cls, controller: ControllerLike, recipe: str | None) -> Request:
-        """Look up a name, read a controller file, or load the user's own code."""
+        """Look up a name, read a controller file, a log or parameters, or load the user's code."""
         recipe = recipe and recipe.strip().lower()
         if isinstance(controller, str) and controller.strip().lower() in CONTROLLERS:
             name = controller.strip().lower()
@@ -121,8 +124,7 @@ class Request:
             request = cls._of_code(*named, recipe)
         else:
             found = name_or_file(controller, [*CONTROLLERS, *lookup.installed()], "controller")
-            finished = read_controller(as_path(found, "controller"))
-            request = cls(os.fspath(controller), finished.law, finished)  # type: ignore[arg-type]
+            request = cls._of_file(os.fspath(controller), as_path(found, "controller"))  # type: ignore[arg-type]
         if recipe in RECIPES and len(request.law.recipes) == 1 and not request.finished:
             return request  # As with a built-in one that no paper defines.
         if recipe not in (None, request.law.recipe):
@@ -130,6 +132,13 @@ class Request:
                 f"--recipe: {request.label} has the {request.law.recipe} recipe, not '{recipe}'"
             )
         return request
+
+    @classmethod
+    def _of_file(cls, label: str, path: Path) -> Request:
+        if names_autopilot(path):
+            return cls(label, read_twin(path))
+        finished = read_controller(path)
+        return cls(label, finished.law, finished)
 
     @classmethod
     def _of_code(cls, code: str, saved: str | None, recipe: str | None) -> Request:
@@ -161,17 +170,22 @@ class Request:
         """Whether its weights are yet to come from the cache or a training."""
         return self.finished is None and self.law.trainer is not None
 
+    def translated(self, settings: Settings | None) -> Settings:
+        """Return settings under the law's own names. An autopilot's differ between versions."""
+        return self.law.translated(settings or {}) if isinstance(self.law, Twin) else settings or {}
+
     def configure(
         self, vehicle: Vehicle, rate: int | None, settings: Settings | None
     ) -> ReadyController:
         """Settle all but the weights. A finished controller keeps its own vehicle and rate."""
+        settings = self.translated(settings)
         if self.finished is None:
             law = self.law
             if isinstance(law, PlainLaw):
                 law = law.fitted(vehicle, rate)
                 law = sending(law, self.command or law.sends)
             law, rate = with_inner_loops(law, rate or _own_rate(law))
-            chosen = resolve_settings(law, vehicle, rate, settings or {})
+            chosen = resolve_settings(law, vehicle, rate, settings)
             physics = OWN_PHYSICS[law.recipe] or self.physics
             return _validated(ReadyController(law, vehicle, rate, chosen, trained_on=physics))
         own = moved_to(vehicle, self.finished)
@@ -182,9 +196,7 @@ class Request:
                 f"{self.label} commands {len(own.vehicle.rotor)} rotors, but {vehicle.name} has "
                 f"{len(vehicle.rotor)}"
             )
-        chosen = resolve_settings(
-            self.law, own.vehicle, own.rate, {**own.settings, **(settings or {})}
-        )
+        chosen = resolve_settings(self.law, own.vehicle, own.rate, {**own.settings, **settings})
         return _validated(replace(own, settings=chosen))
 
     def complete(self, ready: ReadyController, seed: int, threads: int | None) -> ReadyController:

@@ -15,8 +15,12 @@ from stillair.scenario.schema import Scenario
 
 WRITES = "writes"  # Marks an option that names an output.
 
-ABOUT_CONTROLLER = "A name, a controller file, or your own as FILE.py:NAME."
-ABOUT_CONTROLLERS = "Names, controller files, or your own as FILE.py:NAME."
+ABOUT_CONTROLLER = (
+    "A name, a controller file, an autopilot's log or parameter file, or your own as FILE.py:NAME."
+)
+ABOUT_CONTROLLERS = (
+    "Names, controller files, an autopilot's logs or parameter files, or your own as FILE.py:NAME."
+)
 ABOUT_TRAINING_SEED = "Seed of a learned controller's training."
 
 Controller = Annotated[str, Option(metavar="NAME|FILE", help=ABOUT_CONTROLLER)]

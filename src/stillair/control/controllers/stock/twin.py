@@ -49,11 +49,6 @@ class Twin(Controller):
     # The settings that are gains, by loop: "horizontal", "vertical", "attitude", "rate" and "yaw".
     gains: ClassVar[Mapping[str, tuple[str, ...]]]
 
-    @classmethod
-    @abstractmethod
-    def recognises(cls, parameters: Mapping[str, float]) -> bool:
-        """Say whether these are this autopilot's parameters. A file may hold only a few."""
-
     @abstractmethod
     def documented(self, vehicle: Vehicle) -> dict[str, Setting]:
         """Declare the modelled parameters, with the autopilot's own defaults and ranges."""
@@ -83,6 +78,20 @@ class Twin(Controller):
         self, parameters: Any, memory: Any, state: State, command: Command
     ) -> tuple[ca.SX, Any]:
         """Carry out a command: return each rotor's thrust [N], and the next memory."""
+
+    def translated(self, chosen: Settings) -> Settings:
+        """Return the user's settings under today's names, if some bear another version's."""
+        return chosen
+
+    def remarks(self, vehicle: Vehicle, settings: Settings) -> list[str]:
+        """Add to its own `notes` those that all twins share."""
+        notes = self.notes(vehicle, settings)
+        if self.setup.parameters and len(vehicle.thrust_curve) == 2:
+            notes.append(
+                f"The thrust of {vehicle.name} is linear in the motor signal. Real propellers' "
+                "thrust is steeper, which raises the loops' gain: give it a thrust_curve."
+            )
+        return notes
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
         """Declare the documented settings, with `setup`'s values as their defaults.

@@ -1,7 +1,6 @@
 """`px4`: its loops, wired together as in PX4."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import casadi as ca
@@ -34,6 +33,7 @@ from stillair.model.throttle import signal_for, thrust_at
 from stillair.model.vehicle import GRAVITY, Vehicle
 
 CURVE_TERMS = 6  # the most that a vehicle has; padded, so that one build serves all
+LEAST_DESCENT = 0.85  # of the hover thrust. Wind alone can give the rest as lift.
 
 
 @dataclass(frozen=True)
@@ -88,15 +88,10 @@ class Px4(Twin):
     rate = 500  # Boards run the rate loop at 400 or 800 Hz.
     gains = GAINS
 
-    @classmethod
-    def recognises(cls, parameters: Mapping[str, float]) -> bool:
-        """Look for the prefixes of PX4's multicopter controllers."""
-        return any(name in PARAMETERS or name.startswith(("MPC_", "MC_")) for name in parameters)
-
     def documented(self, vehicle: Vehicle) -> dict[str, Setting]:
         """Declare PX4's own defaults, but for the hover thrust, which is the vehicle's."""
         hover = PARAMETERS["MPC_THR_HOVER"]
-        own = hover_command(vehicle, self.setup.parameters.get("THR_MDL_FAC", 0.0))
+        own = hover_command(vehicle, self.adopted().get("THR_MDL_FAC", 0.0))
         own = min(max(round(own, 2), hover.low), hover.high)
         return PARAMETERS | {"MPC_THR_HOVER": replace(hover, default=own)}
 
@@ -109,8 +104,26 @@ class Px4(Twin):
         return versions.as_parameters(self.setup, changes)
 
     def notes(self, vehicle: Vehicle, settings: Settings) -> list[str]:
-        """Say what is not modelled."""
-        return versions.setup_notes(self.setup, vehicle)
+        """Say what is not modelled, and where the thrust settings do not suit the vehicle."""
+        notes = versions.setup_notes(self.setup, vehicle)
+        hover = hover_command(vehicle, settings["THR_MDL_FAC"])
+        hovers = f"{vehicle.name} hovers at a thrust of {hover:.2f}"
+        if settings["MPC_THR_MIN"] > LEAST_DESCENT * hover:
+            notes.append(
+                f"{hovers}, and MPC_THR_MIN is {settings['MPC_THR_MIN']:.2g}. PX4 can hardly "
+                "descend so, and may climb away: lower MPC_THR_MIN."
+            )
+        reach = settings["HTE_THR_RANGE"]
+        if abs(hover - settings["MPC_THR_HOVER"]) > reach:
+            notes.append(
+                f"{hovers}, far from the MPC_THR_HOVER of {settings['MPC_THR_HOVER']:.2g}. Check "
+                "that these parameters belong to this vehicle."
+            )
+        return notes
+
+    def translated(self, chosen: Settings) -> Settings:
+        """Accept the names that its own release has."""
+        return versions.translated(self.setup, chosen)
 
     def envelope(self, settings: Settings) -> Envelope:
         """Return the position controller's limits."""

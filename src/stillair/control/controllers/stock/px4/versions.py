@@ -62,6 +62,10 @@ def adopted(setup: Setup) -> dict[str, float]:
     given = setup.parameters
     renamed = {name: given[old] * scale for name, (old, scale) in _older_names(setup).items()}
     kept = {name: float(given[name]) for name in PARAMETERS if name in given}
+    if "MPC_TILTMAX_AIR" in kept:  # PX4 itself limits these two.
+        kept["MPC_TILTMAX_AIR"] = min(kept["MPC_TILTMAX_AIR"], PARAMETERS["MPC_TILTMAX_AIR"].high)
+    if not 0 <= kept.get("THR_MDL_FAC", 0) <= 1:
+        kept["THR_MDL_FAC"] = 0.0
     return _implied(setup) | renamed | kept
 
 
@@ -70,6 +74,13 @@ def as_parameters(setup: Setup, changes: Settings) -> dict[str, float]:
     older = _older_names(setup)
     names = {name: older.get(name, (name, 1.0)) for name in changes}
     return {own: changes[name] / scale for name, (own, scale) in names.items()}
+
+
+def translated(setup: Setup, chosen: Settings) -> dict[str, float]:
+    """Undo `as_parameters`. Today's names pass as they are."""
+    today = {old: (name, scale) for name, (old, scale) in _older_names(setup).items()}
+    names = {name: today.get(name, (name, 1.0)) for name in chosen}
+    return {own: chosen[name] * scale for name, (own, scale) in names.items()}
 
 
 def _version_notes(setup: Setup) -> list[str]:
