@@ -9,6 +9,7 @@ from stillair.api.common.entrants import (
     read_scene,
     scene_files,
 )
+from stillair.api.common.flight_files import write_flight_files
 from stillair.api.common.formats import CSV, PAGE
 from stillair.api.common.options import CONTROL, ControlOptions, with_control
 from stillair.api.common.request import ControllerLike
@@ -43,13 +44,5 @@ def fly(
     )
     (entrant,) = make_entrants(requests, scene, vehicle, control, control.threads)
     flight = record_flight(entrant, Rollout(entrant.first, scene, vehicle))
-    # These imports are late because a plain flight needs neither polars nor plotly.
-    if table:
-        from stillair.report.csv.writers import write_flight
-
-        write_flight(flight, table)
-    if page:
-        from stillair.report.pages.flights import write_flight_page
-
-        write_flight_page(flight, page)
+    write_flight_files(flight, table, page)
     return flight

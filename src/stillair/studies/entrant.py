@@ -20,11 +20,16 @@ class Entrant:
         """The copy that single flights and plots show."""
         return self.copies[0]
 
+    @property
+    def recipe(self) -> str:
+        """The version of its law."""
+        return self.first.law.recipe
+
     def describe(self) -> dict[str, Any]:
         """Say exactly which controller this is."""
         return {
             "controller": self.label,
-            "recipe": self.first.law.recipe,
+            "recipe": self.recipe,
             **self.first.describe_command(),
             "hash": self.first.hash,
             "hashes": [copy.hash for copy in self.copies],

@@ -94,7 +94,8 @@ class Flight:
         }
 
 
-def _columns(trace: Columns) -> Columns:
+def named_columns(trace: Columns) -> Columns:
+    """Split a trace into the columns of a flight's CSV."""
     columns: Columns = {}
     for path, values in trace.items():
         name = path.replace("diagnostics.", "estimated_")
@@ -124,7 +125,7 @@ def record_flight(entrant: Entrant, rollout: Rollout) -> Flight:
         entrant,
         setup.vehicle,
         setup.scenario,
-        _columns(trace),
+        named_columns(trace),
         crashed,
         crash_time,
         faults=faults,

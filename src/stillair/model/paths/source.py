@@ -1,11 +1,13 @@
 """What a path file holds, whatever its format, and the limits that every format keeps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from stillair.base.errors import InputError
+from stillair.model.paths.missions.mavlink_items import Item
 from stillair.model.paths.route import Route
 from stillair.model.paths.trajectory import MAX_SECONDS, Trajectory
 
@@ -26,6 +28,7 @@ class PathFile:
     is_table_of_points: bool = False
     takes_off_or_lands: bool = False
     from_ground: PathFile | None = None  # a mission's whole flight, if this is the part in the air
+    local_items: Callable[[], list[Item]] | None = field(default=None, repr=False)  # of a mission
 
 
 def check_size(path: Path, positions: np.ndarray, duration: float = 0.0) -> None:

@@ -19,7 +19,7 @@ RAMP = 1.5  # s in which a climb or a descent changes its speed
 Sampler = Callable[[np.ndarray], np.ndarray]  # from times [s] to packed `Reference` rows
 
 
-def _eased(times: np.ndarray, length: float, speed: float, ramp: float = RAMP) -> np.ndarray:
+def eased(times: np.ndarray, length: float, speed: float, ramp: float = RAMP) -> np.ndarray:
     """Cover a `length` from rest to rest, in `length / speed + ramp` seconds from time 0.
 
     Return the distance, the speed and the acceleration. The speed changes along a smoothstep.
@@ -77,15 +77,15 @@ class Sortie:
 
     def sample(self, times: np.ndarray) -> np.ndarray:
         """Return one packed `Reference` for each time [s]."""
-        clock, rate, change = _eased(times - self._path_starts, self.length, 1.0, self._ramp)
+        clock, rate, change = eased(times - self._path_starts, self.length, 1.0, self._ramp)
         rows = self.path(np.clip(clock, 0, self.length))
         rows[:, 6:9] = rows[:, 6:9] * rate[:, None] ** 2 + rows[:, 3:6] * change[:, None]
         rows[:, 3:6] *= rate[:, None]
         (first, last), late = self.heights, times - self._path_ends
         extra_speed = VERTICAL_SPEED - LANDING_SPEED
         quickly = extra_speed * self._quick_descent
-        vertical = _eased(times - WAIT, first, VERTICAL_SPEED)
-        vertical -= _eased(late, quickly, extra_speed) + _eased(late, last - quickly, LANDING_SPEED)
+        vertical = eased(times - WAIT, first, VERTICAL_SPEED)
+        vertical -= eased(late, quickly, extra_speed) + eased(late, last - quickly, LANDING_SPEED)
         vertical[0] += self.lift - first
         rows[:, 2:9:3] += vertical.T
         return rows

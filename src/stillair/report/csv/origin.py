@@ -44,6 +44,7 @@ LAYOUTS = {
         _RISING_TIME,
     ),
 }
+LAYOUTS["sitl"] = LAYOUTS["fly"]
 
 
 def _has_our_rows(path: Path, layout: _Layout) -> bool:

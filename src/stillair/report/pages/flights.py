@@ -27,7 +27,8 @@ def _write(
 ) -> None:
     sections["Learning"] = training_figures(flights)
     details = [scenario_table(result.scenario), *vehicle_tables(result.vehicle)]
-    details += [t for flight in flights for t in controller_tables(flight.entrant.first)]
+    shown = [copy for flight in flights for copy in flight.entrant.copies[:1]]
+    details += [table for copy in shown for table in controller_tables(copy)]
     title = ", ".join(flight.entrant.label for flight in flights)
     write_page(
         output,

@@ -24,7 +24,7 @@ def flight_tables(flight: Flight) -> list[Table]:
     axes = flight.rmse_xyz_m or (None, None, None)
     errors = (flight.rmse_m, *axes, flight.mean_error_m, flight.max_error_m)
     header = ("controller", "recipe", "flight", "RMSE", "x", "y", "z", "mean", "max")
-    row = (flight.entrant.label, flight.entrant.first.law.recipe, outcome, *map(in_cm, errors))
+    row = (flight.entrant.label, flight.entrant.recipe, outcome, *map(in_cm, errors))
     true = Table("Position error in cm", header, [row], labels=3)
     return [true, *_estimate_tables(flight.scenario, [flight])]
 
@@ -32,7 +32,7 @@ def flight_tables(flight: Flight) -> list[Table]:
 def comparison_tables(comparison: Comparison) -> list[Table]:
     """Tabulate a comparison: each controller from best to worst, then each pair."""
     ranked = sorted(comparison.results, key=lambda result: result.rank)
-    recipes = {entrant.label: entrant.first.law.recipe for entrant in comparison.entrants}
+    recipes = {entrant.label: entrant.recipe for entrant in comparison.entrants}
     rows = [
         (
             *(result.controller, recipes[result.controller], f"{result.crashes}/{result.runs}"),

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -282,6 +283,19 @@ def _flown(walk: _Walk, kind: str, cruise: float | None = None) -> PathFile:
     return mission_file(mission.path, kind, route, notes)
 
 
+def _local_items(mission: Mission, home: np.ndarray) -> list[Item]:
+    """Return the items as they are carried out, with each place in metres from home."""
+    walk, items = _Walk(mission, home, mission.speed, []), []
+    for item in _in_order(mission, []):
+        local = item
+        if item.command in mav.PLACES:
+            params = (*item.params[:4], *walk.place_of(item).tolist())
+            local = replace(item, frame=mav.LOCAL_ENU, params=params)
+        items.append(local)
+        walk.carry_out(item)
+    return items
+
+
 def fly_mission(
     mission: Mission, kind: str, home_height: float | None, notes: list[str]
 ) -> PathFile:
@@ -291,8 +305,10 @@ def fly_mission(
         raise InputError(f"{mission.path}: the mission stores no waypoints")
     start = (mission, _home(mission, home_height, notes), mission.speed)
     walk = _Walk(*start, list(notes))
-    aloft = _flown(walk, kind)
+    local_items = partial(_local_items, mission, walk.home)
+    aloft = replace(_flown(walk, kind), local_items=local_items)
     if not commands & {*mav.TAKEOFFS, *mav.LANDINGS, Command.RETURN}:
         return aloft
     whole = _flown(_WalkFromGround(*start, notes), kind, cruise=walk.rows[:2][-1][4])
-    return replace(aloft, from_ground=replace(whole, takes_off_or_lands=True))
+    whole = replace(whole, takes_off_or_lands=True, local_items=local_items)
+    return replace(aloft, from_ground=whole)

@@ -1,0 +1,17 @@
+"""The files of one flight."""
+
+from stillair.base.outputs import Output
+from stillair.studies.flight import Flight
+
+
+def write_flight_files(flight: Flight, table: Output | None, page: Output | None) -> None:
+    """Write the CSV file and the page, if they are wanted."""
+    # These imports are late because a plain flight needs neither polars nor plotly.
+    if table:
+        from stillair.report.csv.writers import write_flight
+
+        write_flight(flight, table)
+    if page:
+        from stillair.report.pages.flights import write_flight_page
+
+        write_flight_page(flight, page)

@@ -1,0 +1,1 @@
+"""A real autopilot's code, flying our plant in lockstep."""
