@@ -214,6 +214,31 @@ def show(
     mission is shown with its take-off and landing.
     """
 
+def sitl(
+    autopilot: str,
+    *,
+    launch: FileName | list[str] | None = None,
+    params: FileName | None = None,
+    settings: Mapping[str, float] | None = None,
+    module: bool = False,
+    scenario: ScenarioLike = None,
+    out: FileName | None = None,
+    report: FileName | None = None,
+    log: FileName | None = None,
+    overwrite: bool = False,
+    rate: int | None = None,
+    listen: str = "127.0.0.1",
+    instance: int = 0,
+    wait: float = 120.0,
+    **options: Any,
+) -> Flight:
+    """Fly a scenario once in the real code of "px4" or "arducopter", and score it as `fly` does.
+
+    It runs `launch`, or else waits `wait` seconds for an autopilot that you start. `params` names a
+    parameter file, which `settings` override. `module` hands over to an exported PX4 module, and
+    `log` names a file for the autopilot's own log. `options` are a scenario's settings.
+    """
+
 def train(
     controller: ControllerLike = "dcrl",
     *,

@@ -113,7 +113,7 @@ class ArduCopter(Autopilot):
         """Describe the frame, its hover thrust and its sensors."""
         aid, rtk = chosen_aid(scenario), scenario.sensors == "rtk"
         assert aid
-        signal = signal_for(vehicle.thrust_curve, float(vehicle.hover_thrust.mean()))
+        signal = float(signal_for(vehicle.thrust_curve, float(vehicle.hover_thrust.mean())))
         low, high = chosen.get("MOT_SPIN_MIN", 0.15), chosen.get("MOT_SPIN_MAX", 0.95)
         part, bend = (signal - low) / (high - low), chosen.get("MOT_THST_EXPO", 0.65)
         outputs = range(len(vehicle.rotor))

@@ -97,7 +97,7 @@ class Px4(Autopilot):
         """Describe the frame, its hover thrust and its sensors."""
         aid, order = chosen_aid(scenario), cls.motor_order(vehicle)
         assert aid
-        signal = signal_for(vehicle.thrust_curve, float(vehicle.hover_thrust.mean()))
+        signal = float(signal_for(vehicle.thrust_curve, float(vehicle.hover_thrust.mean())))
         bend = chosen.get("THR_MDL_FAC", 0.0)
         found = {
             "CA_AIRFRAME": 0,
