@@ -1,8 +1,10 @@
 """Starting or awaiting an autopilot, and leaving nothing behind."""
 
+import ctypes
 import os
 import shlex
 import shutil
+import sys
 import tempfile
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -50,6 +52,23 @@ class Start:
 
 
 @contextmanager
+def _on_one_core() -> Generator[None]:
+    """Keep this thread, and all that it starts, on the core where it now runs.
+
+    In lockstep one side always waits, and waking it on another core takes most of the time.
+    """
+    if sys.platform != "linux":
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {ctypes.CDLL(None).sched_getcpu()})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+@contextmanager
 def connected(plan: Plan, start: Start) -> Generator[tuple[Session, Path | None]]:
     """Yield a booted autopilot, and its working folder if that is a fresh one of ours."""
     order = plan.autopilot.motor_order(plan.setup.vehicle)
@@ -60,6 +79,7 @@ def connected(plan: Plan, start: Start) -> Generator[tuple[Session, Path | None]
         command, folder, variables = list(start.words), None, {}
         if program := start.bare_program(plan.autopilot.name):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stillair-")))
+            stack.enter_context(_on_one_core())
             launch = session.autopilot.launch(program, folder, plan.parameters, start.logs)
             command, variables = [str(program), *launch.arguments], launch.variables
         if command:
