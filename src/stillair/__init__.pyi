@@ -93,7 +93,8 @@ def fly(
 ) -> Flight:
     """Fly one controller once. `options` are a scenario's settings, and override its file.
 
-    `out` names a CSV file for every control step, and `report` an HTML page.
+    `out` names a CSV file for every control step, and `report` an HTML page. With the ending
+    `.ulg`, `out` is the log that PX4 would have written.
     """
 
 def identify(
@@ -140,6 +141,7 @@ def limits(
     It must do so in the share `reliability` of flights, each on a vehicle drawn from its
     uncertainty times `uncertainty`. `options` are as for `fly`, but default to gps sensors and to
     turbulence of 0.2 from any side. Delays and payloads are flown in the scenario's `wind`.
+    Without a `vehicle`, that of the first log among the `controllers` flies.
     """
 
 def load_controller(

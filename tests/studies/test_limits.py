@@ -14,9 +14,10 @@ from stillair.kernel import pack
 from stillair.scenario.perturbed import perturbed
 from stillair.scenario.schema import Scenario
 from stillair.sim.setup import FlightSetup
+from stillair.studies.limits.plan import Plan
 from stillair.studies.limits.rule import Rule, default_max_error, default_runs, fewest_runs
 from stillair.studies.limits.runs import DrawnRuns, draw_runs
-from stillair.studies.limits.study import Limits, Plan
+from stillair.studies.limits.study import Limits
 from stillair.studies.limits.sweep import DELAY_STEP, Sweeper
 
 G = 9.81

@@ -1,7 +1,8 @@
 """`limits`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from stillair.api.common.entrants import (
@@ -9,24 +10,27 @@ from stillair.api.common.entrants import (
     ScenarioLike,
     make_entrants,
     read_requests,
-    read_scene,
     scene_files,
 )
 from stillair.api.common.formats import PAGE
 from stillair.api.common.options import CONTROL, ControlOptions, with_control
+from stillair.api.common.outdoors import logged_wind, read_outdoor_scene, stated_settings
 from stillair.api.common.request import ControllerLike, Request
 from stillair.api.common.workers import ClusterLike, open_workers
+from stillair.api.identify import identify
 from stillair.base.errors import InputError
-from stillair.base.files import FileName, as_path
+from stillair.base.files import FileName
 from stillair.base.outputs import check_outputs
-from stillair.base.schema import STRICT, entry, parse, read_toml
+from stillair.base.parameter_file import is_parameter_file
+from stillair.base.schema import STRICT, entry, parse
+from stillair.control.controllers.stock.twin import Twin
+from stillair.control.registry import CONTROLLERS
 from stillair.model.vehicle import Vehicle
 from stillair.scenario.schema import Scenario
+from stillair.studies.limits.plan import Plan
 from stillair.studies.limits.rule import CONFIDENCE, default_max_error, default_runs, fewest_runs
-from stillair.studies.limits.study import Limits, Plan, run_limits
-
-SENSORS = "gps"
-TURBULENCE = 0.2
+from stillair.studies.limits.study import Limits, run_limits
+from stillair.studies.limits.wind import LoggedWind
 
 
 @dataclass(frozen=True)
@@ -40,36 +44,12 @@ class _Demands:
     max_wind: float = entry(gt=0, le=100)
 
 
-def _stated(scenario: ScenarioLike, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the settings that the user gave, unchecked. A `Scenario` gives its changed ones."""
-    if isinstance(scenario, Scenario):
-        scenario = {k: x for k, x in vars(scenario).items() if x != getattr(Scenario, k, x)}
-    elif scenario is not None and not isinstance(scenario, Mapping):
-        scenario = read_toml(as_path(scenario, "--scenario"))
-    return {**(scenario or {}), **{key: x for key, x in options.items() if x is not None}}
-
-
-def _read_outdoor_scene(
-    scenario: ScenarioLike, options: dict[str, Any], requests: Sequence[Request]
-) -> tuple[Scenario, Vehicle, bool]:
-    """Read a scenario with the defaults of `limits`, and say if it leaves the direction open."""
-    stated = _stated(scenario, options)
-    # Other commands refuse turbulence with no mean wind, which here the sweep supplies.
-    defaults = {"turbulence": 0.0} | ({} if "sensors" in stated else {"sensors": SENSORS})
-    scene, vehicle = read_scene(scenario, options | defaults, requests)
-    turbulence = parse(Scenario, {"turbulence": stated.get("turbulence", TURBULENCE)}).turbulence
-    if scene.files.wind:
-        raise InputError(
-            "--wind: limits raises the mean wind itself, so it takes no recorded wind; "
-            "fly through that with compare"
-        )
-    return replace(scene, turbulence=turbulence), vehicle, "wind_from" not in stated
-
-
-def _plan(scene: Scenario, vehicle: Vehicle, any_side: bool, demands: _Demands) -> Plan:
+def _plan(
+    scene: Scenario, vehicle: Vehicle, any_side: bool, demands: _Demands, stock: bool
+) -> Plan:
     reliability = demands.reliability
     runs = demands.runs or default_runs(reliability)
-    max_error = demands.max_error or default_max_error(scene, reliability)
+    max_error = demands.max_error or default_max_error(scene, reliability, stock)
     if demands.max_error and max_error > scene.crash_distance:
         raise InputError(
             f"--max-error: is past the crash distance of {scene.crash_distance:g} m; "
@@ -83,6 +63,20 @@ def _plan(scene: Scenario, vehicle: Vehicle, any_side: bool, demands: _Demands) 
             f"{CONFIDENCE:.0%} confidence; for a quicker look, lower --reliability"
         )
     return plan
+
+
+def _is_log(request: Request) -> bool:
+    from_file = isinstance(request.law, Twin) and request.label not in CONTROLLERS
+    path = Path(request.label)
+    return from_file and not request.finished and path.is_file() and not is_parameter_file(path)
+
+
+def _logged_winds(logs: Sequence[str], vehicle: Vehicle) -> dict[str, LoggedWind]:
+    if not logs:
+        return {}
+    from stillair.logs.readers.reading import read_log  # Late: it brings in SciPy.
+
+    return {name: logged_wind(read_log(name), vehicle) for name in logs}
 
 
 @with_control(*CONTROL)
@@ -107,6 +101,7 @@ def limits(
     It must do so in the share `reliability` of flights, each on a vehicle drawn from its
     uncertainty times `uncertainty`. `options` are as for `fly`, but default to gps sensors and to
     turbulence of 0.2 from any side. Delays and payloads are flown in the scenario's `wind`.
+    Without a `vehicle`, that of the first log among the `controllers` flies.
     """
     demands = parse(
         _Demands,
@@ -114,14 +109,18 @@ def limits(
         | {"uncertainty": uncertainty, "wind_step": wind_step, "max_wind": max_wind},
     )
     requests, named = read_requests(controllers, control)
-    scene, vehicle, any_side = _read_outdoor_scene(scenario, options, requests)
-    plan = _plan(scene, vehicle, any_side, demands)
+    logs = [request.label for request in requests if _is_log(request)]
+    if logs and "vehicle" not in stated_settings(scenario, options):
+        options["vehicle"] = identify(logs[0]).vehicle
+    scene, vehicle, any_side = read_outdoor_scene(scenario, options, requests)
+    stock = any(isinstance(request.law, Twin) for request in requests)
+    plan = _plan(scene, vehicle, any_side, demands, stock)
     (page,) = check_outputs(
         "limits", {"--report": (report, PAGE)}, [*scene_files(scenario, scene), *named], overwrite
     )
     with open_workers(control.threads, cluster) as workers:
         entrants = make_entrants(requests, scene, vehicle, control, workers)
-        result = run_limits(entrants, plan, workers)
+        result = run_limits(entrants, plan, _logged_winds(logs, vehicle), workers)
     if page:
         from stillair.report.pages.limits import write_limits_page
 

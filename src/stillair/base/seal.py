@@ -1,4 +1,4 @@
-"""The seal in a text file's first lines, by which the file itself shows that it is unedited."""
+"""The seal in a file's first lines, by which the file itself shows that it is unedited."""
 
 import re
 from pathlib import Path
@@ -11,9 +11,9 @@ HEAD = 1024  # bytes, within which the seal stands
 _SEAL = re.compile(rb"\[([a-z0-9 -]+), checksum ([0-9a-f]{32})\]")
 
 
-def seal(text: str, command: str) -> bytes:
+def seal(text: str | bytes, command: str) -> bytes:
     """Encode a file, with the command that writes it and a checksum in place of `BLANK_SEAL`."""
-    blank = text.encode(errors="replace")
+    blank = text.encode(errors="replace") if isinstance(text, str) else text
     filled = f"[{command}, checksum {digest(command, blank)}]"
     return blank.replace(BLANK_SEAL.encode(), filled.encode(), 1)
 

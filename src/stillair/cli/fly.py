@@ -17,7 +17,9 @@ def fly(
     flight: "Flight",
     controller: Controller = "dcrl",
     out: Annotated[
-        str | None, Option(metavar="FLIGHT.csv", help="Write every control step."), WRITES
+        str | None,
+        Option(metavar="FLIGHT.csv", help="Write every control step; or px4's log, as FLIGHT.ulg."),
+        WRITES,
     ] = None,
 ) -> Printout:
     """Fly one controller once, and print its error."""

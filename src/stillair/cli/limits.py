@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     "report",
     "cluster",
     "scenario",
+    vehicle="A preset or a vehicle file. [default: a log's or controller file's own, or quad-665g]",
     sensors="The true state, or a Kalman filter's estimate. [default: gps]",
     wind="Mean wind in which delays and payloads are flown; not a file. [default: 0.0]",
     wind_file=None,
@@ -33,7 +34,7 @@ def limits(
         float | None,
         Option(
             metavar="M",
-            help="How far a run may stray. [default: 1; on gps, room for its wander]",
+            help="How far a run may stray. [default: 1, or 2 for a stock autopilot; more on gps]",
         ),
     ] = None,
     reliability: Annotated[
@@ -58,6 +59,6 @@ def limits(
 
     Unlike the other commands, it defaults to gps sensors and to turbulence of 0.2 from any side.
     """
-    from stillair.report.tables.limits import limits_headline, limits_tables
+    from stillair.report.tables.limits import limits_headline, limits_notes, limits_tables
 
-    return limits_headline(result.plan), limits_tables(result), result.notes
+    return limits_headline(result.plan), limits_tables(result), limits_notes(result)

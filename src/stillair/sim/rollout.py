@@ -106,12 +106,12 @@ class Rollout:
         runs = range(first_run, first_run + len(conditions))
         return self._figures(self._fly(runs, controller, traced=False, conditions=conditions))
 
-    def trace(self, run: int = 0) -> tuple[Columns, Columns]:
+    def trace(self, run: int = 0, **changes: Any) -> tuple[Columns, Columns]:
         """Fly one run. Return its figures, and each control step up to any crash.
 
-        The steps begin at time 0, unless it crashed in the lead-in.
+        The steps begin at time 0, unless it crashed in the lead-in. `changes` replace inputs.
         """
-        call = self._fly(range(run, run + 1), self.controller, traced=True)
+        call = self._fly(range(run, run + 1), self.controller, traced=True, **changes)
         figures = {name: values[0] for name, values in self._figures(call).items()}
         survived, lead = int(figures["survived_steps"]), self.setup.lead_steps
         kept = slice(lead if survived >= 0 else 0, lead + survived + 1)

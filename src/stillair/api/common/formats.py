@@ -23,5 +23,6 @@ def _page_written_by(path: Path) -> list[str]:
 
 CSV = Format("a CSV file", (".csv",), _table_written_by)
 PAGE = Format("an HTML page", (".html", ".htm"), _page_written_by)
+ULOG = Format("a PX4 log", (".ulg", ".ulog"), partial(sealed_by, start="ULog"))
 VEHICLE = Format("a vehicle file in TOML", (".toml",), partial(sealed_by, start="#"))
 CONTROLLER = Format("a controller file", (".safetensors", ".bin"), saved_by)

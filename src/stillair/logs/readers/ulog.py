@@ -19,6 +19,7 @@ from stillair.logs.parameter_history import ParameterHistory
 MAGIC = b"ULog\x01\x12\x35"
 SMALL_FILE = 2**25  # bytes; it is parsed in under a second, so it needs no progress bar
 OFFICIAL = 255  # the type of a release; builds before it have lower ones
+SIMULATOR = "STILLAIR"  # the hardware that the logs of `stillair fly` name
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,8 @@ def _whole_bytes(path: Path) -> int:
 
 def _problems(path: Path, log: ULog) -> tuple[str, ...]:
     problems = []
+    if log.msg_info_dict.get("ver_hw") == SIMULATOR:
+        problems.append("This log is of a flight that stillair simulated, and not of a real drone.")
     size, whole = path.stat().st_size, _whole_bytes(path)
     if whole < size:
         problems.append(cut_short(size - whole))

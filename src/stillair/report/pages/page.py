@@ -9,9 +9,7 @@ from stillair.base.outputs import Output
 from stillair.base.seal import BLANK_SEAL, seal
 from stillair.base.version import VERSION
 from stillair.report.pages.plots import Figure
-from stillair.report.tables.common import (
-    Table,
-)
+from stillair.report.tables.common import Passage, Table
 
 
 def write_page(
@@ -22,14 +20,16 @@ def write_page(
     notes: Sequence[str],
     sections: Mapping[str, Sequence[Figure]],
     details: Sequence[Table],
+    answer: Sequence[Passage] = (),
 ) -> None:
-    """Write a page: tables, notes, headed sections of plots, and folded tables of details."""
+    """Write a page: any `answer` in words, tables, notes, headed plots, and folded details."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("stillair.report.pages", "."), autoescape=True
     )
     page = environment.get_template("page.html.jinja").render(
         title=title,
         headline=headline,
+        answer=answer,
         summary=summary,
         notes=notes,
         sections=sections,

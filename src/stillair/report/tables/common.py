@@ -49,6 +49,16 @@ class Table:
     labels: int = 1
 
 
+@dataclass(frozen=True)
+class Passage:
+    """A part of an answer in words: under its heading, a table, paragraphs and numbered steps."""
+
+    heading: str
+    paragraphs: Sequence[str] = ()
+    table: Table | None = None
+    steps: Sequence[str] = ()
+
+
 def in_cm(metres: float | None) -> str:
     """Write a length in centimetres, to three figures or to a hundredth of a millimetre."""
     if metres is None:

@@ -6,8 +6,10 @@ from typing import Any
 from stillair.model.perturbation import GUESSED
 from stillair.model.vehicle import Vehicle
 from stillair.report.tables.common import MISSING, UNITS, Table, headline, plain_text
+from stillair.report.tables.wind_limit import holding_means, wind_statement
+from stillair.studies.limits.plan import Plan
 from stillair.studies.limits.rule import CONFIDENCE
-from stillair.studies.limits.study import LIMIT_NAMES, ControllerLimits, Limits, Plan
+from stillair.studies.limits.study import LIMIT_NAMES, ControllerLimits, Limits
 from stillair.studies.limits.sweep import Sweep
 
 
@@ -18,6 +20,7 @@ class Shown:
     quantity: str
     unit: str
     scale: float  # of these units in an SI unit
+    hopeless: str  # what stands in place of a limit if even zero fails
 
     def text(self, value: float) -> str:
         """Write a value with its unit."""
@@ -25,15 +28,15 @@ class Shown:
 
 
 AXES = {
-    "wind": Shown("mean wind", "m/s", 1),
-    "delay": Shown("added delay", "ms", 1000),
-    "payload": Shown("added payload", "kg", 1),
+    "wind": Shown("mean wind", "m/s", 1, "fails even in calm air"),
+    "delay": Shown("added delay", "ms", 1000, "fails with no delay"),
+    "payload": Shown("added payload", "kg", 1, "fails with no payload"),
 }
 
 
 def _limit(sweep: Sweep, shown: Shown) -> str:
     if sweep.limit is None:
-        return "none"
+        return shown.hopeless
     return ("" if sweep.first_failure else "at least ") + shown.text(sweep.limit)
 
 
@@ -59,7 +62,8 @@ def _spread(key: str, spread: dict[str, Any], vehicle: Vehicle) -> str:
     return f"a guess: up to {spread['factor']:.3g} times more or less"
 
 
-def _assumptions(plan: Plan) -> Table:
+def assumptions_table(plan: Plan, wind_only: bool = False) -> Table:
+    """Tabulate what the limits assume."""
     s, rule = plan.scenario, plan.rule
     side = "any side" if plan.any_side else f"{s.wind_from:g} degrees"
     gusts = f", and gusts of {s.gust:g} m/s on top" if s.gust else ""
@@ -76,8 +80,8 @@ def _assumptions(plan: Plan) -> Table:
         ("confidence", evidence),
         ("sensors", s.sensors + wander),
         ("wind", f"from {side}, with turbulence of {s.turbulence:g}{gusts}"),
-        ("delay and payload", f"flown in {f'{s.wind:g} m/s' if s.wind else 'no mean wind'}, and "
-         "unknown to the controller"),
+        *[("delay and payload", f"flown in {f'{s.wind:g} m/s' if s.wind else 'no mean wind'}, and "
+         "unknown to the controller")] * (not wind_only),
         ("vehicle", "drawn for each run, as follows" if plan.spreads else "exactly as described"),
         *((f"- {key}", _spread(key, spread, plan.vehicle)) for key, spread in plan.spreads.items()),
     ]  # fmt: skip
@@ -96,14 +100,27 @@ def limits_tables(limits: Limits) -> list[Table]:
         (
             result.controller,
             entrant.first.law.recipe,
-            *(_limit(result.sweeps[axis], shown) for axis, shown in AXES.items()),
+            _limit(result.sweeps["wind"], AXES["wind"]),
+            MISSING if result.gust_limit_m_s is None else f"{result.gust_limit_m_s:g} m/s",
+            *(_limit(result.sweeps[axis], AXES[axis]) for axis in ("delay", "payload")),
         )
         for entrant, result in zip(limits.entrants, limits.results, strict=True)
     ]
     title = f"Limits for staying within {plan.max_error:g} m in {100 * plan.reliability:g}% of runs"
-    header = ("controller", "recipe", *LIMIT_NAMES.values())
-    tables = [Table(title, header, rows, labels=2), _assumptions(plan)]
+    wind, *others = LIMIT_NAMES.values()
+    header = ("controller", "recipe", wind, "with gusts to", *others)
+    tables = [Table(title, header, rows, labels=2), assumptions_table(plan)]
     if failures := [row for result in limits.results for row in _failures(result)]:
         header = ("controller", "at", "runs", "crash", "stray", "oscillate")
         tables.append(Table("The first level that fails", header, failures, labels=2))
     return tables
+
+
+def limits_notes(limits: Limits) -> list[str]:
+    """State each wind limit in words, and then what else a reader should know."""
+    plan = limits.plan
+    statements = [
+        " ".join(wind_statement(e.label, e.first, result.wind, plan, limits.logged.get(e.label)))
+        for e, result in zip(limits.entrants, limits.results, strict=True)
+    ]
+    return [*statements, holding_means(plan), *limits.notes]

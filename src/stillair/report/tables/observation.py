@@ -49,6 +49,12 @@ def observation_tables(seen: Observation) -> list[Table]:
     return [table for table in (findings, _outside_table(seen), _drift_table(seen)) if table.rows]
 
 
+def unchecked_note(seen: Observation) -> list[str]:
+    """Name the faults that could not be looked for, if there are any."""
+    kinds = [kind.replace("_", " ").replace("gps", "GPS") for kind in seen.unchecked]
+    return [f"Not checked, for lack of valid signals: {listed(kinds)}."] if kinds else []
+
+
 def verdicts(seen: Observation) -> list[str]:
     """Give the findings, what could not be looked for, and the cause of a drift."""
     said = [f"Finding {i}. {x.text}" for i, x in enumerate(seen.findings, 1)]
@@ -57,7 +63,4 @@ def verdicts(seen: Observation) -> list[str]:
         if seen.unchecked
         else "No fault was found."
     ]
-    if seen.unchecked:
-        kinds = listed([kind.replace("_", " ").replace("gps", "GPS") for kind in seen.unchecked])
-        said.append(f"Not checked, for lack of valid signals: {kinds}.")
-    return [*said, CAUSES[seen.drift.likely_cause]]
+    return [*said, *unchecked_note(seen), CAUSES[seen.drift.likely_cause]]

@@ -12,6 +12,7 @@ from stillair.scenario.sensors import chosen_aid
 
 CONFIDENCE = 0.95
 PLAIN_MAX_ERROR = 1.0  # m, where the position is known well
+WAYPOINT_RADIUS = 2.0  # m within which PX4 and ArduCopter count a waypoint as reached, by default
 
 
 @dataclass(frozen=True)
@@ -44,17 +45,27 @@ def default_runs(reliability: float) -> int:
     return round(5 / (1 - reliability))
 
 
-def default_max_error(scenario: Scenario, reliability: float) -> float:
-    """Choose an error [m] that the sensors alone cause in under 1% of the failures allowed.
+def _wander_radius(scenario: Scenario, reliability: float) -> float:
+    """Return an error [m] that the sensors alone cause in under 1% of the failures allowed.
 
     The horizontal GPS wander starts at zero and has a Rayleigh distribution. A long flight gives it
     about two chances for each of its time constants.
     """
     receiver = chosen_aid(scenario)
     if not isinstance(receiver, Receiver):
-        return PLAIN_MAX_ERROR
+        return 0.0
     age = (scenario.lead_in_s + scenario.duration) / WANDER_TIME
     grown = math.sqrt(1 - ((1 + age) * math.exp(-age)) ** 2)
     odds = 100 * max(2 * age, 1) / (1 - reliability)
-    radius = scenario.noise_level * receiver.wander[0] * grown * math.sqrt(2 * math.log(odds))
-    return max(float(math.ceil(radius)), PLAIN_MAX_ERROR)
+    return scenario.noise_level * receiver.wander[0] * grown * math.sqrt(2 * math.log(odds))
+
+
+def default_max_error(scenario: Scenario, reliability: float, stock: bool = False) -> float:
+    """Choose how far [m] a run may stray, with room for the wander of a GPS.
+
+    A `stock` autopilot holds its place if it would still reach a waypoint there.
+    """
+    wander = _wander_radius(scenario, reliability)
+    if stock:  # The two errors are independent. A centimetre of wander must not add a metre.
+        return float(math.ceil(round(math.hypot(wander, WAYPOINT_RADIUS), 1)))
+    return max(float(math.ceil(wander)), PLAIN_MAX_ERROR)

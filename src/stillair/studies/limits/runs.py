@@ -14,6 +14,7 @@ from stillair.scenario.perturbed import SCALES, perturbed, scenario_variables
 from stillair.scenario.schema import Scenario
 from stillair.sim.rollout import Batch, Rollout
 from stillair.sim.setup import FlightSetup
+from stillair.studies.limits.causes import Failure
 
 KEPT_IN_STILL_AIR = ("physics", "sensors", "seed", "delay", "com_offset", *SCALES, *FILTER_SETTINGS)
 
@@ -56,6 +57,8 @@ class DrawnRuns:
             perturbed(replace(scenario, wind_from=draw.wind_from), vehicle, draw.values)
             for draw in draws
         ]
+        self.draws = draws
+        self._max_thrusts = [true.max_thrust for _, true in flights]
         self._longest_delay = max(true.delay for _, true in flights)
         self._lighter = np.array([[vehicle.mass / true.mass] for _, true in flights])
         self._nominal = self._setup.packed(scenario)
@@ -80,3 +83,9 @@ class DrawnRuns:
         else:
             conditions = np.where(level != self._nominal, level, rows)
         return Batch(rollout, range(len(conditions)), conditions)
+
+    def failure(self, rollout: Rollout, changes: dict[str, Any], run: int) -> Failure:
+        """Fly one run again, keeping every step."""
+        alone = self.batch(rollout, changes, run + 1).part(range(run, run + 1))
+        _, trace = rollout.trace(run, conditions=alone.conditions)
+        return Failure(trace, self._max_thrusts[run])

@@ -1,86 +1,28 @@
 """How much wind, delay and payload each controller takes."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from stillair.base.chunks import Workers
 from stillair.base.progress import progress
-from stillair.model.perturbation import GUESSED, describe_uncertainty
-from stillair.model.vehicle import Vehicle
-from stillair.scenario.perturbed import scenario_variables
-from stillair.scenario.schema import Scenario
+from stillair.control.controllers.stock.twin import Twin
+from stillair.model.airframe_variables import is_identified
 from stillair.sim.rollout import Batch
 from stillair.sim.setup import physics_rate
 from stillair.studies.entrant import Entrant
-from stillair.studies.limits.rule import CONFIDENCE, Rule, default_max_error
-from stillair.studies.limits.runs import DrawnRuns, draw_runs, still_air
+from stillair.studies.limits.plan import Plan
+from stillair.studies.limits.rule import default_max_error
+from stillair.studies.limits.runs import DrawnRuns, still_air
 from stillair.studies.limits.sweep import MAX_DELAY, Axis, Sweep, Sweeper, make_axes
+from stillair.studies.limits.wind import LoggedWind, WindLimit, drawn_runs, sweep_wind
 
 DISCLAIMER = (
     "This is a simulation and no clearance to fly. It has no obstacles or failures, and its air, "
     "rotors and battery are simpler than real ones. Keep well below these limits."
 )
-# The numbers of the vehicle that each limit depends on most.
-RESTS_ON = {
-    "wind": ("mass", "max_thrust", "rotor_drag", "body_drag"),
-    "delay": ("inertia", "motor_lag", "delay", "airspeed_moment"),
-    "payload": ("mass", "max_thrust"),
-}
 LIMIT_NAMES = {"wind": "wind limit", "delay": "delay margin", "payload": "payload limit"}
-
-
-@dataclass(frozen=True)
-class Plan:
-    """All that `limits` assumes. The scenario's wind is that of the delays and payloads."""
-
-    scenario: Scenario
-    vehicle: Vehicle
-    max_error: float  # m
-    reliability: float
-    runs: int  # at each level
-    uncertainty: float  # scales the vehicle's
-    any_side: bool  # whether each run draws its own wind direction
-    wind_step: float  # m/s
-    max_wind: float  # m/s
-
-    @property
-    def spreads(self) -> dict[str, dict[str, Any]]:
-        """How each uncertain number of the vehicle is drawn."""
-        variables = scenario_variables(self.scenario, self.vehicle)
-        return describe_uncertainty(variables, self.uncertainty)
-
-    @property
-    def guesses(self) -> dict[str, list[str]]:
-        """For each axis, the numbers that its limit rests on although nobody measured them."""
-        flown = {variable.name for variable in scenario_variables(self.scenario, self.vehicle)}
-        guessed = flown & {key for key, source in self.vehicle.source.items() if source in GUESSED}
-        if not self.vehicle.airspeed_moment:  # Its centre of pressure makes the moment.
-            guessed.discard("airspeed_moment")
-        return {axis: [key for key in keys if key in guessed] for axis, keys in RESTS_ON.items()}
-
-    @property
-    def rule(self) -> Rule:
-        """What a level has to meet."""
-        same = not (self.scenario.is_random or self.any_side or self.spreads)
-        return Rule(self.max_error, self.reliability, 1 if same else self.runs, same)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the assumptions that the scenario does not hold."""
-        return {
-            "max_error_m": self.max_error,
-            "reliability": self.reliability,
-            "confidence": CONFIDENCE,
-            "runs": self.rule.runs,
-            "allowed_failures": self.rule.allowed_failures,
-            "identical_runs": self.rule.same_runs,
-            "wind_from_any_side": self.any_side,
-            "wind_step_m_s": self.wind_step,
-            "max_wind_m_s": self.max_wind,
-            "uncertainty": self.spreads,
-            "guesses": self.guesses,
-        }
 
 
 @dataclass(frozen=True)
@@ -88,7 +30,10 @@ class ControllerLimits:
     """One controller's limits. Each is None if it fails even at zero."""
 
     controller: str
-    wind_limit_m_s: float | None
+    wind_limit_m_s: float | None  # the mean
+    gust_limit_m_s: float | None  # the 3 s gust that goes with it
+    wind_cause: str  # what sets those two
+    beyond_log_m_s: float | None  # by which the mean exceeds that in the controller's log
     delay_margin_s: float | None
     payload_limit_kg: float | None
     # By axis: "crash", "error" or "oscillation"; or "range" if no level failed.
@@ -96,12 +41,22 @@ class ControllerLimits:
     sweeps: dict[str, Sweep] = field(repr=False)
 
     @classmethod
-    def of(cls, label: str, sweeps: dict[str, Sweep]) -> ControllerLimits:
+    def of(
+        cls, label: str, wind: WindLimit, others: dict[str, Sweep], logged: LoggedWind | None
+    ) -> ControllerLimits:
         """Read the limits off the sweeps."""
+        sweeps = {"wind": wind.sweep, **others}
         failures = {name: sweep.first_failure for name, sweep in sweeps.items()}
         causes = {name: level.cause if level else "range" for name, level in failures.items()}
-        wind, delay, payload = (sweeps[name].limit for name in ("wind", "delay", "payload"))
-        return cls(label, wind, delay, payload, causes, sweeps)
+        in_wind = wind.mean_m_s, wind.gust_m_s, wind.cause, wind.beyond(logged)
+        return cls(label, *in_wind, sweeps["delay"].limit, sweeps["payload"].limit, causes, sweeps)
+
+    @property
+    def wind(self) -> WindLimit:
+        """The wind limit alone."""
+        return WindLimit(
+            self.wind_limit_m_s, self.gust_limit_m_s, self.wind_cause, self.sweeps["wind"]
+        )
 
     @property
     def faults(self) -> int:
@@ -117,6 +72,7 @@ class Limits:
     entrants: Sequence[Entrant] = field(repr=False)
     plan: Plan = field(repr=False)
     results: list[ControllerLimits]
+    logged: Mapping[str, LoggedWind] = field(default_factory=dict)  # by controller, if it is a log
 
     def __getitem__(self, controller: str) -> ControllerLimits:
         return {result.controller: result for result in self.results}[controller]
@@ -128,6 +84,13 @@ class Limits:
         for entrant, result in zip(self.entrants, self.results, strict=True):
             notes += entrant.notes(self.plan.vehicle, result.faults) + self._missing(result)
         scenario = self.plan.scenario
+        if is_identified(self.plan.vehicle) and not any(
+            isinstance(entrant.first.law, Twin) for entrant in self.entrants
+        ):
+            notes.append(
+                "These controllers lean further than an autopilot allows. For the limit of the "
+                "drone as it flies today, name its log or parameter file in --controllers."
+            )
         room = default_max_error(scenario, self.plan.reliability)
         if scenario.sensors == "gps" and scenario.noise_level and self.plan.max_error < room:
             notes.append(
@@ -151,7 +114,7 @@ class Limits:
         calm, prompt = (result.sweeps[axis].levels[0] for axis in ("wind", "delay"))
         if result.wind_limit_m_s is None:
             notes.append(
-                f"{name} has no wind limit: with no mean wind, {calm.crashes} of {calm.runs} runs "
+                f"{name} has no wind limit: in calm air, {calm.crashes} of {calm.runs} runs "
                 f"crash, and {calm.strays} stray past {plan.max_error:g} m."
                 + " --uncertainty 0 shows if the vehicle's uncertainty is why."
                 * bool(plan.spreads)
@@ -180,6 +143,7 @@ class Limits:
         return {
             "vehicle": self.plan.vehicle.name,
             "results": [e.describe() | dataclasses.asdict(result) for e, result in pairs],
+            "logged_wind": {name: vars(wind) for name, wind in self.logged.items()},
             "assumptions": self.plan.to_dict(),
             "scenario": self.plan.scenario.to_dict(),
             "vehicle_file": self.plan.vehicle.to_dict(),
@@ -192,22 +156,26 @@ def _source(runs: DrawnRuns, entrant: Entrant, axis: Axis) -> Callable[[float, i
     return lambda value, count: runs.batch(rollout, axis.changes(value), count)
 
 
-def run_limits(entrants: Sequence[Entrant], plan: Plan, workers: Workers = None) -> Limits:
+def run_limits(
+    entrants: Sequence[Entrant],
+    plan: Plan,
+    logged: Mapping[str, LoggedWind],
+    workers: Workers = None,
+) -> Limits:
     """Sweep each entrant through wind, delay and payload. All fly the same runs."""
-    scenario, vehicle, rule = plan.scenario, plan.vehicle, plan.rule
+    scenario, vehicle = plan.scenario, plan.vehicle
+    windy = drawn_runs(plan, entrants)
     rate = physics_rate(entrant.first.rate for entrant in entrants)
-    draws = draw_runs(scenario, vehicle, plan.uncertainty, plan.any_side, rule.runs)
-    windy, still = (DrawnRuns(s, vehicle, draws, rate) for s in (scenario, still_air(scenario)))
+    still = DrawnRuns(still_air(scenario), vehicle, windy.draws, rate)
     axes = make_axes(scenario, vehicle, plan.wind_step, plan.max_wind)
     results = []
     for entrant in entrants:
-        sweeps = {}
-        for name, axis in axes.items():
-            # Past its delay margin a vehicle can shake at full thrust and still hold its place.
-            flights = (windy, still) if name == "delay" else (windy,)
-            sources = [_source(runs, entrant, axis) for runs in flights]
-            sweeper = Sweeper(sources, rule, vehicle.hover_thrust.mean(), workers)
-            with progress(f"{entrant.label}: {name}", len(axis.values)) as advance:
-                sweeps[name] = sweeper.sweep(axis.values, advance)
-        results.append(ControllerLimits.of(entrant.label, sweeps))
-    return Limits(entrants, plan, results)
+        wind, sweeps = sweep_wind(entrant, plan, windy, MAX_DELAY, workers), {}
+        # Past its delay margin a vehicle can shake at full thrust and still hold its place.
+        for name, flights in (("delay", (windy, still)), ("payload", (windy,))):
+            sources = [_source(runs, entrant, axes[name]) for runs in flights]
+            sweeper = Sweeper(sources, plan.rule, vehicle.hover_thrust.mean(), workers)
+            with progress(f"{entrant.label}: {name}", len(axes[name].values)) as advance:
+                sweeps[name] = sweeper.sweep(axes[name].values, advance)
+        results.append(ControllerLimits.of(entrant.label, wind, sweeps, logged.get(entrant.label)))
+    return Limits(entrants, plan, results, logged)

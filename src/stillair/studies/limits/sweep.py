@@ -17,6 +17,7 @@ from stillair.studies.limits.rule import Rule
 DELAY_STEP, MAX_DELAY = 0.005, 0.1  # s
 PAYLOAD_STEPS = 12  # about this many, up to the weight that full thrust can only just hold
 RUNS_PAST_LIMIT = 64  # These only fill the plots.
+LISTED_RUNS = 7  # of those that fail at a level; enough to name the cause
 HOPELESS = 0.9  # A sweep ends once this share of the runs crash.
 
 
@@ -66,6 +67,7 @@ class Level:
     median_error_m: float | None
     high_error_m: float | None  # The share of runs that the rule asks for stay within this.
     faults: int
+    failed_runs: list[int]  # the numbers of the first few
 
     @property
     def cause(self) -> str:
@@ -119,6 +121,7 @@ class Sweeper:
             median_error_m=median,
             high_error_m=high,
             faults=int(flown["faults"][~crashed].sum(dtype=float)),
+            failed_runs=np.flatnonzero(~settled)[:LISTED_RUNS].tolist(),
         )
 
     def _fly(self, values: Sequence[float], runs: int) -> Generator[Level]:

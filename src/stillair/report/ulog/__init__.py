@@ -1,0 +1,1 @@
+"""A simulated flight as the log that PX4 would have written."""
