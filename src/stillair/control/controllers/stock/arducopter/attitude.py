@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 
 from stillair.control.contract import Settings
-from stillair.control.controllers.stock.arducopter.curves import SquareRoot, limit_or_none
+from stillair.control.controllers.stock.arducopter.square_root import SquareRoot, limit_or_none
 from stillair.kernel import select
 from stillair.model import rotation
 from stillair.model.rotation import clip
@@ -31,8 +31,11 @@ class AttitudeTarget:
 def attitude_error(start: ca.SX, end: ca.SX) -> ca.SX:
     """Return the tilt about `start`'s x and y [rad], and the twist after it, to reach `end`."""
     chord = -rotation.tilt_and_twist(rotation.multiply(rotation.inverse(end), start))
-    squares = ca.vertcat(ca.repmat(ca.sumsqr(chord[:2]), 2), chord[2] ** 2)
-    return chord * (1 + squares * (1 / 24 + squares * (3 / 640)))  # 2 asin(chord / 2)
+    tilt = ca.sumsqr(chord[:2])
+    twist = chord[2] / ca.sqrt(ca.fmax(1 - tilt / 4, 0.01))  # This undoes its fading with the tilt.
+    squares = ca.vertcat(tilt, tilt, twist**2)
+    arc_over_chord = 1 + squares * (1 / 24 + squares * (3 / 640))
+    return ca.vertcat(chord[:2], twist) * arc_over_chord
 
 
 def _within(rates: ca.SX, limits: ca.SX) -> ca.SX:

@@ -10,6 +10,10 @@ import numpy as np
 from stillair.control.commands import Command
 from stillair.control.contract import Inputs, Outputs, Setting, Settings, Weights
 from stillair.control.controllers.stock.arducopter import notes, versions
+from stillair.control.controllers.stock.arducopter.compensation import (
+    air_density_ratio,
+    voltage_ratio,
+)
 from stillair.control.controllers.stock.arducopter.inner import InnerMemory
 from stillair.control.controllers.stock.arducopter.loops import Loops, Memory, tilt_limit
 from stillair.control.controllers.stock.arducopter.motors import Motors
@@ -29,31 +33,17 @@ class ArduCopter(Twin):
     rate: ClassVar[int] = notes.LOOP_RATE
     gains: ClassVar[Mapping[str, tuple[str, ...]]] = GAINS
 
-    @classmethod
-    def recognises(cls, parameters: Mapping[str, float]) -> bool:
-        """Know them by any that it models."""
-        return any(name in SETTINGS or name in versions.OTHER_NAMES for name in parameters)
-
     def documented(self, vehicle: Vehicle) -> dict[str, Setting]:
         """Declare them, with the hover throttle that ArduCopter would learn on this vehicle."""
         declared = versions.documented_for(self.setup)
-        values = {name: setting.default for name, setting in declared.items()} | self.adopted()
-        motors = Motors.of(vehicle, values, self.rate)
-        hover = np.clip(motors.throttle_for(vehicle, vehicle.weight), *HOVER_RANGE)
-        voltage = self._voltage_ratio(vehicle, motors)
-        for name, default in (("MOT_THST_HOVER", hover), ("voltage_ratio", voltage)):
+        found = {"air_density_ratio": air_density_ratio(self.setup)}
+        values = {name: setting.default for name, setting in declared.items()}
+        motors = Motors.of(vehicle, values | found | self.adopted(), self.rate)
+        found["voltage_ratio"] = voltage_ratio(self.setup, vehicle, motors)
+        found["MOT_THST_HOVER"] = np.clip(motors.hover_throttle(vehicle), *HOVER_RANGE)
+        for name, default in found.items():
             declared[name] = replace(declared[name], default=round(float(default), 4))
         return declared
-
-    def _voltage_ratio(self, vehicle: Vehicle, motors: Motors) -> float:
-        """Find the voltage at which the vehicle hovers at the throttle that was learned."""
-        given = self.setup.parameters
-        empty, full = given.get("MOT_BAT_VOLT_MIN", 0), given.get("MOT_BAT_VOLT_MAX", 0)
-        if not 0 <= empty < full or "MOT_THST_HOVER" not in given:
-            return 1.0
-        ratios = np.linspace(max(empty / full, SETTINGS["voltage_ratio"].low), 1)
-        throttles = replace(motors, voltage=ratios).throttle_for(vehicle, vehicle.weight)
-        return float(np.interp(given["MOT_THST_HOVER"], throttles, ratios))
 
     def translated(self, chosen: Settings) -> dict[str, float]:
         """Accept the names and units of every version."""

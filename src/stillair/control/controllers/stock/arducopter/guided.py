@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import casadi as ca
 
 from stillair.control.contract import Settings
-from stillair.control.controllers.stock.arducopter.curves import SquareRoot
+from stillair.control.controllers.stock.arducopter.square_root import SquareRoot
 from stillair.kernel import select
 from stillair.model.paths.reference import Reference
 from stillair.model.rotation import clip, clip_length, length

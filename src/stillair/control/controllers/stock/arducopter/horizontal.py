@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import casadi as ca
 
 from stillair.control.contract import Settings
-from stillair.control.controllers.stock.arducopter.curves import SquareRoot, blend
 from stillair.control.controllers.stock.arducopter.guided import (
     Shaper,
     Strain,
@@ -13,6 +12,8 @@ from stillair.control.controllers.stock.arducopter.guided import (
     across_first,
 )
 from stillair.control.controllers.stock.arducopter.pid import Pid, PidMemory
+from stillair.control.controllers.stock.arducopter.square_root import SquareRoot
+from stillair.control.controllers.stock.filters import blend
 from stillair.kernel import select
 from stillair.model.paths.reference import Reference
 from stillair.model.rotation import clip_length, length

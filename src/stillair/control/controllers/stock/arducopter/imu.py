@@ -2,14 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-
-import casadi as ca
 
 from stillair.control.contract import Settings
-from stillair.estimation.low_pass import Smoothed, bilinear_butterworth, smooth
-from stillair.estimation.notch import Notched, notch
-from stillair.kernel import select
+from stillair.control.controllers.stock.filters import Filters
 from stillair.model.sensors.imu import Vibration
 from stillair.model.vehicle import Vehicle
 
@@ -20,22 +15,17 @@ FFT_PEAKS = 3
 HIGHEST = 0.4  # of the loop's rate, for any filter's frequency
 
 
-@dataclass(frozen=True)
-class Notch:
-    """A notch at the loop's rate."""
+type Notch = tuple[float, float]  # Hz: its frequency and its width
 
-    frequency: ca.SX  # Hz
-    width: ca.SX  # Hz
 
-    @classmethod
-    def delaying(cls, frequency: float, delay: float, rate: float) -> Notch:
-        """Make the notch near a `frequency` [Hz] that delays slow signals by `delay` [s].
+def _delaying(frequency: float, delay: float, rate: float) -> Notch:
+    """Make the notch near a `frequency` [Hz] that delays slow signals by `delay` [s].
 
-        The real one runs at the gyroscope's higher rate, and its delay is what matters to a loop.
-        """
-        frequency = min(frequency, HIGHEST * rate)
-        spread = delay * rate * (1 - math.cos(math.tau * frequency / rate))
-        return cls(frequency, math.atan(spread) * rate / math.pi)
+    The real one runs at the gyroscope's higher rate, and its delay is what matters to a loop.
+    """
+    frequency = min(frequency, HIGHEST * rate)
+    spread = delay * rate * (1 - math.cos(math.tau * frequency / rate))
+    return frequency, math.atan(spread) * rate / math.pi
 
 
 def _hover_frequency(vehicle: Vehicle, s: Settings, group: str) -> float:
@@ -60,49 +50,19 @@ def _notches(vehicle: Vehicle, s: Settings, group: str, rate: float) -> Iterator
     for bit in range(harmonics.bit_length()):
         if harmonics >> bit & 1:
             frequency = (bit + 1) * _hover_frequency(vehicle, s, group)
-            yield Notch.delaying(frequency, relative_width / (math.tau * frequency), rate)
+            yield _delaying(frequency, relative_width / (math.tau * frequency), rate)
 
 
-@dataclass(frozen=True)
-class FilterMemory:
-    """The memory of one sensor's filters."""
-
-    notches: tuple[Notched, ...]
-    sample: ca.SX  # the last one that went into the low-pass
-    smoothed: Smoothed
+def _filters(notches: tuple[Notch, ...], cutoff: float, rate: float) -> Filters:
+    return Filters(notches, min(cutoff, HIGHEST * rate) or None, 1.0, 1.0, 1 / rate)
 
 
-@dataclass(frozen=True)
-class SensorFilter:
-    """The filters of one sensor, at the loop's rate."""
+def gyro_filters(vehicle: Vehicle, s: Settings, rate: float) -> Filters:
+    """Set up the gyroscope's, with each notch where it stands in a hover."""
+    notches = (notch for group in NOTCH_GROUPS for notch in _notches(vehicle, s, group, rate))
+    return _filters(tuple(notches), s["INS_GYRO_FILTER"], rate)
 
-    notches: tuple[Notch, ...]
-    cutoff: ca.SX  # Hz; 0 for no low-pass
-    period: ca.SX  # s
 
-    @classmethod
-    def gyroscope(cls, vehicle: Vehicle, s: Settings, rate: float) -> SensorFilter:
-        """Set up the gyroscope's, with each notch where it stands in a hover."""
-        notches = (found for group in NOTCH_GROUPS for found in _notches(vehicle, s, group, rate))
-        return cls(tuple(notches), min(s["INS_GYRO_FILTER"], HIGHEST * rate), 1 / rate)
-
-    @classmethod
-    def accelerometer(cls, s: Settings, rate: float) -> SensorFilter:
-        """Set up the accelerometer's."""
-        return cls((), min(s["INS_ACCEL_FILTER"], HIGHEST * rate), 1 / rate)
-
-    def start(self, sample: ca.SX) -> FilterMemory:
-        """Return the memory after a long time at this sample."""
-        notches = (Notched.at(sample),) * len(self.notches)
-        return FilterMemory(notches, sample, Smoothed(sample, ca.SX.zeros(3)))
-
-    def step(self, memory: FilterMemory, sample: ca.SX) -> tuple[ca.SX, FilterMemory]:
-        """Return the filtered sample."""
-        notches = []
-        for band, notched in zip(self.notches, memory.notches, strict=True):
-            notches.append(notch(notched, sample, band.frequency, band.width, self.period))
-            sample = notches[-1].output
-        low_pass = bilinear_butterworth(self.cutoff, self.period)
-        smoothed = smooth(low_pass, memory.smoothed, (memory.sample + sample) / 2)
-        output = select(self.cutoff > 0, smoothed.value, sample)
-        return output, FilterMemory(tuple(notches), sample, smoothed)
+def accel_filters(s: Settings, rate: float) -> Filters:
+    """Set up the accelerometer's."""
+    return _filters((), s["INS_ACCEL_FILTER"], rate)

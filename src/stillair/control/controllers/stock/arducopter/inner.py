@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 import casadi as ca
-import numpy as np
 
 from stillair.control.contract import Settings
 from stillair.control.controllers.stock.arducopter.attitude import Attitude, AttitudeTarget
-from stillair.control.controllers.stock.arducopter.imu import FilterMemory, SensorFilter
+from stillair.control.controllers.stock.arducopter.imu import gyro_filters
 from stillair.control.controllers.stock.arducopter.mixer import Mixer, Saturation, frame_factors
 from stillair.control.controllers.stock.arducopter.motors import Motors
 from stillair.control.controllers.stock.arducopter.pid import Pid, PidMemory
+from stillair.control.controllers.stock.filters import Filtered, Filters, filtered
 from stillair.kernel import tree_map
 from stillair.model.dynamics import State
 from stillair.model.throttle import thrust_at
@@ -31,8 +31,7 @@ class Throttle:
 class InnerMemory:
     """The rate loop runs first in each step, so `wanted_rates` and `throttle` are a step old."""
 
-    gyroscope: FilterMemory
-    rates: ca.SX  # rad/s, filtered
+    rates: Filtered  # rad/s
     target: AttitudeTarget
     wanted_rates: ca.SX  # rad/s
     throttle: Throttle
@@ -45,7 +44,7 @@ class InnerMemory:
 class Inner:
     """The loops' numbers. A step is `drive`, and then `steer`."""
 
-    gyroscope: SensorFilter
+    gyroscope: Filters
     attitude: Attitude
     pids: tuple[Pid, ...]
     mixer: Mixer
@@ -58,21 +57,20 @@ class Inner:
         """Read the settings, for steps at `rate` [Hz]."""
         motors = Motors.of(vehicle, s, rate)
         return cls(
-            SensorFilter.gyroscope(vehicle, s, rate),
+            gyro_filters(vehicle, s, rate),
             Attitude.of(s, rate),
             tuple(Pid.of(s, f"ATC_RAT_{axis}", rate) for axis in AXES),
             Mixer(frame_factors(vehicle), s["MOT_YAW_HEADROOM"] / 1000),
             motors,
             s["ATC_THR_MIX_MAX"],
-            np.asarray(motors.throttle_for(vehicle, vehicle.weight)),
+            motors.hover_throttle(vehicle),
         )
 
     def start(self, state: State) -> InnerMemory:
         """Start at a hover's throttle, with the target on the vehicle."""
         signal = self.motors.signal(self.hover * self.motors.compensation)
         return InnerMemory(
-            self.gyroscope.start(state.rates),
-            state.rates,
+            Filtered.at(self.gyroscope, state.rates),
             AttitudeTarget(state.attitude, state.rates),
             state.rates,
             Throttle(self.hover, self.hover),
@@ -85,7 +83,7 @@ class Inner:
         """Return the roll, pitch and yaw for the mixer, each from -1 to 1."""
         saturated = (memory.saturation.tilt, memory.saturation.tilt, memory.saturation.yaw)
         steps = [
-            pid.step(memory.pids[i], memory.wanted_rates[i], memory.rates[i], saturated[i])
+            pid.step(memory.pids[i], memory.wanted_rates[i], memory.rates.value[i], saturated[i])
             for i, pid in enumerate(self.pids)
         ]
         outputs, pids = zip(*steps, strict=True)
@@ -93,8 +91,8 @@ class Inner:
 
     def drive(self, memory: InnerMemory, gyroscope: ca.SX) -> tuple[ca.SX, InnerMemory]:
         """Return each rotor's thrust [N], given the gyroscope's unfiltered reading [rad/s]."""
-        rates, filters = self.gyroscope.step(memory.gyroscope, gyroscope)
-        steering, memory = self.rate_loop(replace(memory, gyroscope=filters, rates=rates))
+        rates = filtered(self.gyroscope, memory.rates, gyroscope)
+        steering, memory = self.rate_loop(replace(memory, rates=rates))
         gain, throttle = self.motors.compensation, memory.throttle
         shares, saturation = self.mixer.mix(
             gain * steering, gain * throttle.level, gain * throttle.ceiling
@@ -107,7 +105,7 @@ class Inner:
         self, memory: InnerMemory, attitude: ca.SX, target: AttitudeTarget, throttle: Throttle
     ) -> InnerMemory:
         """Run the attitude loop, and leave its rates and the throttle for the next `drive`."""
-        wanted, target = self.attitude.step(target, attitude, memory.rates)
+        wanted, target = self.attitude.step(target, attitude, memory.rates.value)
         return replace(memory, target=target, wanted_rates=wanted, throttle=throttle)
 
     def ceiling(self, throttle: ca.SX, hover: ca.SX) -> ca.SX:

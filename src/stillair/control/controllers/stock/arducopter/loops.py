@@ -8,11 +8,11 @@ import numpy as np
 
 from stillair.control.commands import Command, Rates
 from stillair.control.contract import Inputs, Settings
-from stillair.control.controllers.stock.arducopter.curves import blend
 from stillair.control.controllers.stock.arducopter.horizontal import Horizontal, HorizontalMemory
-from stillair.control.controllers.stock.arducopter.imu import FilterMemory, SensorFilter
+from stillair.control.controllers.stock.arducopter.imu import accel_filters
 from stillair.control.controllers.stock.arducopter.inner import Inner, InnerMemory, Throttle
 from stillair.control.controllers.stock.arducopter.vertical import Vertical, VerticalMemory
+from stillair.control.controllers.stock.filters import Filtered, Filters, blend, filtered
 from stillair.kernel import select
 from stillair.model import rotation
 from stillair.model.dynamics import State
@@ -37,7 +37,7 @@ def _along(reference: Reference, axes: slice) -> Reference:
     )
 
 
-def _leaning(force: ca.SX, yaw: ca.SX) -> ca.SX:
+def leaning(force: ca.SX, yaw: ca.SX) -> ca.SX:
     """Return the attitude that points the thrust along a force, at a heading [rad]."""
     tilt = rotation.from_up(force / rotation.length(force))
     return rotation.multiply(tilt, rotation.from_yaw(yaw))
@@ -45,11 +45,10 @@ def _leaning(force: ca.SX, yaw: ca.SX) -> ca.SX:
 
 def _throttle_curve(inner: Inner, vehicle: Vehicle) -> tuple[float, ...]:
     """Fit the throttle in powers of the thrust's excess over the weight, as a share of it."""
-    motors = inner.motors
-    ends = thrust_at(vehicle.thrust_curve, motors.idle + np.array([0, motors.span]))
-    thrusts = len(vehicle.rotor) * np.linspace(*ends, 20)
-    powers = (thrusts / vehicle.weight - 1)[:, np.newaxis] ** np.arange(1, 4)
-    change = motors.throttle_for(vehicle, thrusts) - inner.hover
+    signals = inner.motors.idle + np.linspace(0, inner.motors.span, 20)
+    excess = len(vehicle.rotor) * thrust_at(vehicle.thrust_curve, signals) / vehicle.weight - 1
+    powers = excess[:, np.newaxis] ** np.arange(1, 4)
+    change = inner.motors.throttle(signals) - inner.hover
     return (float(inner.hover), *np.linalg.lstsq(powers, change)[0])
 
 
@@ -57,7 +56,7 @@ def _throttle_curve(inner: Inner, vehicle: Vehicle) -> tuple[float, ...]:
 class Memory:
     """The memory of all loops."""
 
-    accelerometer: FilterMemory
+    accelerometer: Filtered
     horizontal: HorizontalMemory
     vertical: VerticalMemory
     affordable_tilt: ca.SX  # rad
@@ -68,7 +67,7 @@ class Memory:
 class Loops:
     """The numbers of all loops."""
 
-    accelerometer: SensorFilter
+    accelerometer: Filters
     horizontal: Horizontal
     vertical: Vertical
     inner: Inner
@@ -84,7 +83,7 @@ class Loops:
         """Read the settings, for steps at `rate` [Hz]."""
         inner = Inner.of(vehicle, s, rate)
         return cls(
-            SensorFilter.accelerometer(s, rate),
+            accel_filters(s, rate),
             Horizontal.of(s, rate),
             Vertical.of(s, rate),
             inner,
@@ -100,36 +99,37 @@ class Loops:
         """Take over a vehicle in flight."""
         position, velocity, hover = state.position, state.velocity, self.inner.hover
         return Memory(
-            self.accelerometer.start(GRAVITY * rotation.matrix(state.attitude)[2, :].T),
+            Filtered.at(self.accelerometer, GRAVITY * rotation.matrix(state.attitude)[2, :].T),
             self.horizontal.start(position[:2], velocity[:2]),
             self.vertical.start(position[2], velocity[2], hover),
             ca.acos(clip(hover / LEANING_THROTTLE, 0, 1)),
             self.inner.start(state),
         )
 
-    def boosted(self, throttle: ca.SX, attitude: ca.SX) -> ca.SX:
-        """Raise a throttle so that a tilt costs no lift. It fades as the vehicle turns over."""
+    def throttle(self, last: ca.SX, level: ca.SX, attitude: ca.SX, hover: ca.SX) -> Throttle:
+        """Raise the throttle for `level` flight so that a tilt costs no lift, and smooth it."""
         upright = rotation.matrix(attitude)[2, 2]
-        boost = clip(10 * upright, 0, 1) / clip(upright, 0.1, 1)
-        return throttle * select(self.boosts, boost, 1)
+        boost = clip(10 * upright, 0, 1) / clip(upright, 0.1, 1)  # It fades on turning over.
+        boosted = level * select(self.boosts, boost, 1)
+        return Throttle(
+            clip(last + self.throttle_blend * (boosted - last), 0, 1),
+            self.inner.ceiling(clip(ca.fmax(level, boosted), 0, 1), hover),
+        )
 
     def step(self, memory: Memory, inputs: Inputs) -> tuple[ca.SX, Memory]:
         """Follow the reference. Return each rotor's thrust [N]."""
         state, setpoint = inputs.unfiltered, inputs.reference[0]
         thrust, inner = self.inner.drive(memory.inner, state.rates)
 
-        sample = select(inputs.accel_valid, inputs.accel, memory.accelerometer.sample)
-        accel, accelerometer = self.accelerometer.step(memory.accelerometer, sample)
-        level, vertical = self._throttle(memory.vertical, inputs, accel, inner.saturation.throttle)
+        sample = select(inputs.accel_valid, inputs.accel, memory.accelerometer.value)
+        accelerometer = filtered(self.accelerometer, memory.accelerometer, sample)
+        accel, saturation = accelerometer.value, inner.saturation.throttle
+        level, vertical = self._level(memory.vertical, inputs, accel, saturation)
         vertical = self.vertical.learn(vertical, state, inner.throttle.level)
-        boosted, last = self.boosted(level, state.attitude), inner.throttle.level
-        throttle = Throttle(
-            clip(last + self.throttle_blend * (boosted - last), 0, 1),
-            self.inner.ceiling(clip(ca.fmax(level, boosted), 0, 1), vertical.hover),
-        )
+        throttle = self.throttle(inner.throttle.level, level, state.attitude, vertical.hover)
 
         sideways, horizontal = self._acceleration(memory, inputs)
-        command = _leaning(ca.vertcat(sideways, GRAVITY), setpoint.yaw)
+        command = leaning(ca.vertcat(sideways, GRAVITY), setpoint.yaw)
         target = self.inner.attitude.toward_attitude(inner.target, command, 0)
         inner = self.inner.steer(inner, state.attitude, target, throttle)
 
@@ -144,7 +144,7 @@ class Loops:
         wanted, following = loops.position_loop(memory.horizontal, setpoint, state.position[:2])
         return loops.velocity_loop(following, wanted, state.velocity[:2], limit)
 
-    def _throttle(
+    def _level(
         self, memory: VerticalMemory, inputs: Inputs, accel: ca.SX, saturation: ca.SX
     ) -> tuple[ca.SX, VerticalMemory]:
         state, setpoint = inputs.state, _along(inputs.reference[0], slice(2, 3))
@@ -168,8 +168,8 @@ class Loops:
             sideways = rotation.clip_length(
                 command.acceleration[:2], lift * ca.tan(self.tilt_limit)
             )
-            leaning = _leaning(ca.vertcat(sideways, lift), command.yaw)
-            target = self.inner.attitude.toward_attitude(memory.target, leaning, command.yaw_rate)
+            wanted = leaning(ca.vertcat(sideways, lift), command.yaw)
+            target = self.inner.attitude.toward_attitude(memory.target, wanted, command.yaw_rate)
         excess = command.collective(self.mass, state) / (self.mass * GRAVITY) - 1
         level = clip(thrust_at(self.throttle_curve, clip(excess, -1, 9)), 0, 1)
         throttle = Throttle(level, self.inner.ceiling(level, self.vertical.hover))

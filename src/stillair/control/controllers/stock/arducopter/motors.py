@@ -6,19 +6,12 @@ import casadi as ca
 import numpy as np
 
 from stillair.control.contract import Settings
-from stillair.control.controllers.stock.arducopter.curves import limit_or_none
+from stillair.control.controllers.stock.arducopter.square_root import limit_or_none
 from stillair.model.rotation import clip
-from stillair.model.throttle import thrust_at
+from stillair.model.throttle import signal_for
 from stillair.model.vehicle import Vehicle
 
 CURVE_TERMS = 6  # the most that a vehicle file gives, so that one build serves all
-
-
-def signal_for(vehicle: Vehicle, thrust: np.ndarray | float) -> np.ndarray:
-    """Return the signal, from 0 to 1, at which a rotor gives `thrust` [N]."""
-    signals = np.linspace(0, 1, 401)
-    thrusts = np.maximum.accumulate(thrust_at(vehicle.thrust_curve, signals))
-    return np.interp(thrust, thrusts, signals)
 
 
 @dataclass(frozen=True)
@@ -68,8 +61,11 @@ class Motors:
         """Limit how fast the signal changes."""
         return clip(signal, last - self.fall, last + self.rise)
 
-    def throttle_for(self, vehicle: Vehicle, thrust: np.ndarray | float) -> np.ndarray:
-        """Return the throttle at which the rotors give `thrust` [N] in all, in numbers."""
-        signal = signal_for(vehicle, thrust / len(vehicle.rotor))
+    def throttle(self, signal: np.ndarray | float) -> np.ndarray:
+        """Return the throttle at which all motors get a `signal`, in numbers."""
         drive = np.clip((signal - self.idle) / self.span, 0, 1)
         return self._lift(drive * self.voltage) * self.density
+
+    def hover_throttle(self, vehicle: Vehicle) -> np.ndarray:
+        """Return the throttle at which a vehicle hovers."""
+        return self.throttle(signal_for(vehicle.thrust_curve, vehicle.weight / len(vehicle.rotor)))

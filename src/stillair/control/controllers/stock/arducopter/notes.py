@@ -64,7 +64,7 @@ def flight_notes(vehicle: Vehicle, s: Settings) -> Iterator[str]:
                 f"The notch {group} follows the rotors' speed. The twin holds it at the speed of a "
                 f"hover, as estimated from the rotors' size, and no lower than {group}_FREQ."
             )
-    needed = float(Motors.of(vehicle, s, LOOP_RATE).throttle_for(vehicle, vehicle.weight))
+    needed = float(Motors.of(vehicle, s, LOOP_RATE).hover_throttle(vehicle))
     if abs(needed - s["MOT_THST_HOVER"]) > HOVER_TOLERANCE * s["MOT_THST_HOVER"]:
         yield (
             f"MOT_THST_HOVER is {s['MOT_THST_HOVER']:.2f}, but {vehicle.name} hovers at a throttle "

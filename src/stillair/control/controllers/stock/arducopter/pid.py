@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import casadi as ca
 
 from stillair.control.contract import Settings
-from stillair.control.controllers.stock.arducopter.curves import blend, limit_or_none
 from stillair.control.controllers.stock.arducopter.slew import SlewLimiter, SlewMemory
+from stillair.control.controllers.stock.arducopter.square_root import limit_or_none
+from stillair.control.controllers.stock.filters import blend
 from stillair.model.rotation import clip
 
 

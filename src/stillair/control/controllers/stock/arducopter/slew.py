@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from stillair.control.controllers.stock.arducopter.curves import blend
+from stillair.control.controllers.stock.filters import blend
 from stillair.kernel import select
 
 SLOPE_CUTOFF = 25.0  # Hz

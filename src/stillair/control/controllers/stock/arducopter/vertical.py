@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import casadi as ca
 
 from stillair.control.contract import Settings
-from stillair.control.controllers.stock.arducopter.curves import SquareRoot
 from stillair.control.controllers.stock.arducopter.guided import Shaper, Strain, Target
 from stillair.control.controllers.stock.arducopter.pid import Pid, PidMemory
+from stillair.control.controllers.stock.arducopter.square_root import SquareRoot
 from stillair.kernel import all_of
 from stillair.model import rotation
 from stillair.model.dynamics import State

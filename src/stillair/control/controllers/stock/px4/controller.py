@@ -8,6 +8,7 @@ import numpy as np
 
 from stillair.control.commands import Command, Rates
 from stillair.control.contract import Inputs, Outputs, Setting, Settings, Weights
+from stillair.control.controllers.stock.filters import Filtered, Filters, filtered
 from stillair.control.controllers.stock.px4 import allocator, position, versions
 from stillair.control.controllers.stock.px4.allocator import AllocatorParameters
 from stillair.control.controllers.stock.px4.attitude import (
@@ -15,7 +16,7 @@ from stillair.control.controllers.stock.px4.attitude import (
     attitude_for,
     attitude_loop,
 )
-from stillair.control.controllers.stock.px4.filters import Filtered, Filters, filtered
+from stillair.control.controllers.stock.px4.filters import gyro_filters, velocity_filters
 from stillair.control.controllers.stock.px4.hover_thrust import (
     HoverEstimate,
     HoverParameters,
@@ -141,11 +142,11 @@ class Px4(Twin):
     ) -> Px4Parameters:
         """Gather the parameters by loop."""
         return Px4Parameters(
-            Filters.of_velocity(settings, rate),
+            velocity_filters(settings, rate),
             PositionParameters.of(settings, rate),
             HoverParameters.of(settings, rate),
             AttitudeParameters.of(settings),
-            Filters.of_gyro(settings, rate),
+            gyro_filters(settings, rate),
             RateParameters.of(settings, rate),
             AllocatorParameters.of(settings, vehicle),
             settings["THR_MDL_FAC"],

@@ -10,7 +10,7 @@ import casadi as ca
 import numpy as np
 
 from stillair.control.contract import Settings
-from stillair.control.controllers.stock.px4.filters import Filtered
+from stillair.control.controllers.stock.filters import Filtered
 from stillair.model import rotation
 from stillair.model.paths.reference import Reference
 from stillair.model.vehicle import GRAVITY

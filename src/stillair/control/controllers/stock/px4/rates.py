@@ -7,8 +7,8 @@ import casadi as ca
 import numpy as np
 
 from stillair.control.contract import Settings
+from stillair.control.controllers.stock.filters import Filtered, blend
 from stillair.control.controllers.stock.px4.attitude import AXES
-from stillair.control.controllers.stock.px4.filters import Filtered, blend
 from stillair.model.rotation import clip
 
 WINDUP_ERROR = math.radians(400)  # rad/s; the integrators fade out toward this error

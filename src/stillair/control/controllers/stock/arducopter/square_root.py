@@ -1,6 +1,5 @@
-"""The square-root controller and the first-order filter, which all of ArduCopter's loops use."""
+"""The square-root controller, which all of ArduCopter's loops use."""
 
-import math
 from dataclasses import dataclass
 
 import casadi as ca
@@ -14,12 +13,6 @@ UNLIMITED = 1e6  # stands for a limit that is switched off
 def limit_or_none(limit: np.ndarray | float) -> np.ndarray:
     """Read a parameter for which zero means no limit."""
     return np.where(np.asarray(limit) > 0, limit, UNLIMITED)
-
-
-def blend(cutoff: np.ndarray | float, rate: float) -> np.ndarray:
-    """Return the part of the way that a low-pass moves in a step. A `cutoff` [Hz] of 0 is none."""
-    turn = math.tau * np.asarray(cutoff, float) / rate
-    return np.where(turn > 0, turn / (1 + turn), 1.0)
 
 
 @dataclass(frozen=True)
