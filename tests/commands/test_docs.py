@@ -31,6 +31,7 @@ PAGES = sorted(
 # The commands that do not run here, and why. `pytest` lists each as skipped.
 NOT_RUN = {
     r"^make ": "needs the autopilot's own source tree",
+    r"^stillair sitl ": "needs a real autopilot; tests/real flies one",
     r"\bHOST\b": "needs other machines; test_cluster.py does the same on loopback",
     r"\bpytest\b": "is this test suite",
     r"^(uv (venv|pip|tool|build|sync)|pip|python -m (pip|venv)|source|\.ci/installed)\b": (

@@ -88,7 +88,7 @@ def sitl(
     table, page, kept = check_outputs(
         "sitl",
         {"--out": (out, CSV), "--report": (report, PAGE), "--log": (log, LOGS[name])},
-        [*scene_files(scenario, scene), params, *start.words],
+        [*scene_files(scenario, scene), params, *filter(None, start.words)],
         overwrite,
     )
     flight = fly_real(plan, start, module, kept)

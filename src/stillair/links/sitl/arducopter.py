@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from stillair.base.errors import InputError, JobError
 from stillair.links.sitl.autopilot import Address, Autopilot, Launch, Mode, Parameters
 from stillair.links.sitl.world import SimulatedVehicle
@@ -43,22 +45,24 @@ METRES_PER_DEGREE = 111318.84502145034  # of its own projection
 
 
 def _frame(vehicle: Vehicle) -> tuple[dict[str, float], list[int]]:
-    """Find the frame with the vehicle's rotors: best in their own order, else an X."""
+    """Find the frame that is shaped most like the vehicle: best in its own order, else an X."""
     found = []
     for number, (family, count) in FRAME_CLASSES.items():
         for kind in (0, *Y6_TYPES) if family == "y6" else FRAME_TYPES:
             parameters: dict[str, float] = {"FRAME_CLASS": number, "FRAME_TYPE": kind}
             layout = frame_layout(parameters, count) if count == len(vehicle.rotor) else None
             placed = layout and frames.reshaped(layout, vehicle.rotor)
-            if placed and set(placed) == set(vehicle.rotor):
+            if layout and placed and set(placed) == set(vehicle.rotor):
+                places = np.array([[x.position for x in each] for each in (layout, placed)])
+                misfit = round(np.abs(places[0] - places[1] / vehicle.arm)[:, :2].sum(), 3)
                 order = [vehicle.rotor.index(rotor) for rotor in placed]
-                found.append((order != sorted(order), kind != 1, parameters, order))
+                found.append((misfit, order != sorted(order), kind != 1, parameters, order))
     if not found:
         raise InputError(
             f"--vehicle: none of ArduCopter's standard frames has the rotors' places and spins of "
             f"{vehicle.name}"
         )
-    return min(found, key=lambda each: each[:2])[2:]
+    return min(found, key=lambda each: each[:3])[3:]
 
 
 class ArduCopter(Autopilot):

@@ -11,6 +11,7 @@ import numpy as np
 from stillair.base.errors import InputError, JobError
 from stillair.base.outputs import Output
 from stillair.base.progress import progress
+from stillair.links.sitl.mission import WholeMission, upload
 from stillair.links.sitl.parameters import set_parameters
 from stillair.links.sitl.pilot import GaveUpError, Pilot
 from stillair.links.sitl.plan import Plan
@@ -45,7 +46,7 @@ def hand_over(session: Session) -> Mapping[str, float]:
     return before
 
 
-def _fly_path(plan: Plan, pilot: Pilot) -> Outcome:
+def _fly_path(plan: Plan, pilot: Pilot, notes: list[str]) -> Outcome:
     lead_in, session = plan.setup.scenario.lead_in_s, pilot.session
     turns = np.arange(-lead_in * TURNS, math.ceil(plan.scenario.duration * TURNS))
     references = plan.setup.reference_at(turns / TURNS)
@@ -54,24 +55,29 @@ def _fly_path(plan: Plan, pilot: Pilot) -> Outcome:
     pilot.begin()
     with progress(f"flying {session.title}", len(turns)) as advance:
         pilot.follow(references, lambda: advance(1))
-    return Outcome(len(session.truths) - 1)
+    outcome = Outcome(len(session.truths) - 1)
+    if not session.is_in("guided"):
+        notes.append(f"{session.title} had stopped following the path by its end.")
+    try:
+        pilot.land()
+    except JobError as error:  # The path was flown, so its figures stand.
+        notes.append(str(error))
+    return outcome
 
 
-def _fly_mission(plan: Plan, pilot: Pilot) -> Outcome:
-    session, mission = pilot.session, plan.mission
-    assert mission
+def _fly_mission(plan: Plan, pilot: Pilot, mission: WholeMission) -> Outcome:
+    session = pilot.session
+    upload(session, mission)
     pilot.begin()
-    session.run(plan.setup.scenario.lead_in_s - 1)
-    pilot.start_mission(mission)
-    pilot.await_lift_off()
+    session.run(plan.setup.scenario.lead_in_s)
+    pilot.start_mission()
     position = session.vehicle.truth("state.position")
     with progress(f"flying {session.title}", round(mission.longest)) as advance:
         for _ in range(round(mission.longest)):
             if session.within(1.0, lambda: not session.station.armed):
                 return Outcome(len(session.truths))
-            if not math.dist(position, mission.nearest(position[np.newaxis])[0]) < (
-                plan.scenario.crash_distance
-            ):
+            (nearest,) = mission.nearest(position[np.newaxis])
+            if math.dist(position, nearest) > plan.scenario.crash_distance:
                 raise GaveUpError(Cause.STRAYED)
             advance(1)
     raise session.failure(f"{session.title} did not end the mission in {mission.longest:.0f} s")
@@ -80,22 +86,25 @@ def _fly_mission(plan: Plan, pilot: Pilot) -> Outcome:
 def _fly(plan: Plan, pilot: Pilot, notes: list[str]) -> Outcome:
     session = pilot.session
     try:
-        outcome = _fly_mission(plan, pilot) if plan.mission else _fly_path(plan, pilot)
-        if not plan.mission:
-            if not session.is_in("guided"):
-                notes.append(f"{session.title} had stopped following the path by its end.")
-            pilot.land()
+        pilot.watch()
+        if plan.mission:
+            return _fly_mission(plan, pilot, plan.mission)
+        return _fly_path(plan, pilot, notes)
     except CrashError:
+        if pilot.armed_at is None:
+            raise JobError(
+                f"the wind overturned the vehicle before {session.title} armed"
+            ) from None
         return Outcome(len(session.truths), Cause(int(session.vehicle.truth("cause")[0])))
     except GaveUpError as error:
         return Outcome(len(session.truths), error.cause)
-    return outcome
 
 
-def _keep_log(session: Session, folder: Path, log: Output) -> None:
+def _keep_log(session: Session, folder: Path, log: Output, notes: list[str]) -> None:
     logs = sorted(folder.glob(session.autopilot.log_pattern), key=lambda x: x.stat().st_size)
     if not logs:
-        raise JobError(f"{session.title} wrote no log; check the parameters of its logger")
+        notes.append(f"{session.title} wrote no log; check the parameters of its logger.")
+        return
     with log.writing() as draft:
         shutil.copyfile(logs[-1], draft)
 
@@ -111,7 +120,6 @@ def fly_real(plan: Plan, start: Start, module: bool, log: Output | None) -> Flig
             before |= hand_over(session) if module else {}
             session.pace = session.autopilot.logging_pace if log else None
             pilot = Pilot(session)
-            pilot.watch()
             outcome = _fly(plan, pilot, notes)
             if warnings := [*dict.fromkeys(session.station.warnings)]:
                 notes.append(f"{session.title} warned: {_some(warnings, '; ')}")
@@ -121,8 +129,8 @@ def fly_real(plan: Plan, start: Start, module: bool, log: Output | None) -> Flig
                 session.shut_down()
                 if not folder:
                     set_parameters(session, before)
-        if folder and log:
-            _keep_log(session, folder, log)
+            if folder and log:
+                _keep_log(session, folder, log, notes)
     label = plan.autopilot.name + " with the module" * module
     rate = plan.autopilot.loop_rate(plan.rate, plan.chosen)
     flown = {name: value for name, value in plan.parameters.items() if name in before}

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +21,36 @@ from stillair.scenario.planned_path import PlannedPath
 
 MAX_ITEMS = 700  # ArduCopter stores a few more.
 SLOWEST_CLIMB = 0.7  # m/s, for the limit on a mission's time
+CORNER_TIME = 6.0  # s, likewise
 SPACING = 0.25  # m between the points by which the nearest leg is found
 GROUND_SPEED = 1  # in a change of speed
 
 
 def _item(command: int, *params: float) -> Item:
     return Item("an added item", math.nan, command, mav.LOCAL_ENU, params)
+
+
+def _from_ground_to_ground(items: list[Item], speed: float) -> list[Item]:
+    """Begin with a take-off and the cruise `speed` [m/s], and end on the ground."""
+    places = [item for item in items if item.command in mav.PLACES]
+    take_off = places[0]
+    if take_off.command not in mav.TAKEOFFS:
+        take_off = _item(Command.TAKEOFF, 0, 0, 0, math.nan, 0, 0, places[0].params[6])
+    cruise = _item(Command.CHANGE_SPEED, GROUND_SPEED, speed, -1, 0, 0, 0, 0)
+    whole = [take_off, cruise, *(item for item in items if item is not take_off)]
+    if whole[-1].command == Command.LOITER_FOREVER:
+        whole[-1] = _item(Command.WAYPOINT, 0, 0, 0, math.nan, *whole[-1].params[4:])
+    if whole[-1].command not in (*mav.LANDINGS, Command.RETURN):
+        whole.append(_item(Command.LAND, 0, 0, 0, math.nan, *places[-1].params[4:]))
+    return whole
+
+
+def _longest_time(route: Route) -> float:
+    """Allow twice the time at the planned speeds, and more for each corner, climb and descent."""
+    assert route.speeds is not None
+    legs = np.diff(route.points[:, :3], axis=0)
+    level = (np.hypot(*legs[:, :2].T) / route.speeds[1:]).sum() + route.holds.sum()
+    return 60 + 2 * level + CORNER_TIME * len(legs) + np.abs(legs[:, 2]).sum() / SLOWEST_CLIMB
 
 
 @dataclass(frozen=True)
@@ -35,36 +60,20 @@ class WholeMission:
     items: Sequence[Item]
     corners: np.ndarray  # m, of the straight legs that they describe
     longest: float  # s that any autopilot should need
+    notes: list[str]
 
     @classmethod
     def of(cls, path: PlannedPath, autopilot: mav.Autopilot, time_scale: float) -> WholeMission:
-        """Leave out what does not change the flight, and add any missing take-off and landing."""
+        """Keep the items that shape the path, and add any missing take-off and landing."""
         assert path.source.local_items
         assert path.speed
-        items = [
-            replace(
-                item,
-                command=Command.WAYPOINT
-                if item.command == Command.LOITER_FOREVER
-                else item.command,
-                pauses=False,
-            )
-            for item in path.source.local_items()
-            if item.command in Command.__members__.values() and item.command != Command.TAG
-        ]
-        places = [item for item in items if item.command in mav.PLACES]
-        if min(x.params[6] for x in places if x.command not in mav.DESCENTS) <= ON_GROUND:
+        given, speed = path.source.local_items(), path.speed / time_scale
+        shaping = set(Command) - mav.HARMLESS
+        items = [item for item in given if item.command in shaping]
+        aloft = [item for item in items if item.command in mav.PLACES - {*mav.DESCENTS}]
+        if min(item.params[6] for item in aloft) <= ON_GROUND:
             raise InputError(f"{path.file}: goes as low as home; raise it with --take-off")
-        if places[0].command not in mav.TAKEOFFS:
-            items.insert(0, _item(Command.TAKEOFF, 0, 0, 0, math.nan, 0, 0, places[0].params[6]))
-        if items[-1].command not in (*mav.LANDINGS, Command.RETURN):
-            items.append(_item(Command.LAND, 0, 0, 0, math.nan, *places[-1].params[4:]))
-        speed = path.speed / time_scale
-        first = next(i for i, item in enumerate(items) if item.command in mav.TAKEOFFS)
-        cruise = [_item(Command.CHANGE_SPEED, GROUND_SPEED, speed, -1, 0, 0, 0, 0)]
-        own = [item for item in items[:first] if item.command == Command.CHANGE_SPEED]
-        items = [items[first], *cruise, *own, *items[first + 1 :]]
-        if len(items) > MAX_ITEMS:
+        if len(items := _from_ground_to_ground(items, speed)) > MAX_ITEMS:
             raise InputError(
                 f"{path.file}: has {len(items)} steps, and an autopilot is sent at most "
                 f"{MAX_ITEMS}; with --take-off 0 it is flown as a path"
@@ -72,25 +81,29 @@ class WholeMission:
         mission = Mission(Path(path.file), items, None, speed, autopilot)
         whole = fly_mission(mission, path.source.format, None, []).from_ground
         assert whole
-        route = whole.motion
-        assert isinstance(route, Route)
-        corners = route.points[:, :3]
-        legs = np.diff(corners, axis=0)
-        speeds = route.speeds[1:] if route.speeds is not None else speed
-        level = (np.hypot(*legs[:, :2].T) / speeds).sum() + route.holds.sum() + 3 * len(legs)
-        return cls(items, corners, 60 + 2 * level + np.abs(legs[:, 2]).sum() / SLOWEST_CLIMB)
+        assert isinstance(whole.motion, Route)
+        left_out = sorted({item.command for item in given} - shaping - mav.HARMLESS)
+        said = [mav.NOT_FLOWN.get(command, f"command {command}") for command in left_out]
+        notes = ["A mission's error is the distance from its straight legs."]
+        notes += [f"Not sent: {what}." for what in dict.fromkeys(said)]
+        return cls(items, whole.motion.points[:, :3], _longest_time(whole.motion), notes)
+
+    @cached_property
+    def _points(self) -> tuple[KDTree, np.ndarray]:
+        """Points along the legs, and the leg of each."""
+        legs = np.diff(self.corners, axis=0)
+        counts = np.ceil(np.linalg.norm(legs, axis=1) / SPACING).astype(int)
+        leg = np.repeat(np.arange(len(legs)), counts)
+        parts = np.concatenate([(np.arange(count) + 0.5) / count for count in counts])
+        return KDTree(self.corners[leg] + parts[:, np.newaxis] * legs[leg]), leg
 
     def nearest(self, positions: np.ndarray) -> np.ndarray:
         """Return the point on any leg that is nearest to each position [m]."""
-        starts, legs = self.corners[:-1], np.diff(self.corners, axis=0)
-        lengths = np.linalg.norm(legs, axis=1)
-        counts = np.ceil(lengths / SPACING).astype(int)
-        leg_of = np.repeat(np.arange(len(legs)), counts)
-        parts = np.concatenate([(np.arange(count) + 0.5) / count for count in counts])
-        points = starts[leg_of] + parts[:, np.newaxis] * legs[leg_of]
-        leg = leg_of[KDTree(points).query(positions)[1]]
-        along = ((positions - starts[leg]) * legs[leg]).sum(axis=1) / lengths[leg] ** 2
-        return starts[leg] + np.clip(along, 0, 1)[:, np.newaxis] * legs[leg]
+        tree, legs = self._points
+        leg = legs[tree.query(positions)[1]]
+        start, span = self.corners[leg], self.corners[leg + 1] - self.corners[leg]
+        along = ((positions - start) * span).sum(axis=1) / (span**2).sum(axis=1)
+        return start + np.clip(along, 0, 1)[:, np.newaxis] * span
 
 
 def _message(session: Session, number: int, item: Item) -> Message:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stillair.links.sitl.mission import WholeMission, upload
 from stillair.links.sitl.session import TURNS, Session
 from stillair.links.sitl.world import NED
 from stillair.links.station import Message, mavlink
@@ -160,10 +159,10 @@ class Pilot:
         limit = LANDING_TIME + session.vehicle.truth("state.position")[2] / SLOWEST_DESCENT
         session.until(limit, lambda: not session.station.armed, "land and disarm")
 
-    def start_mission(self, mission: WholeMission) -> None:
-        """Send a mission, arm, and start it."""
+    def start_mission(self) -> None:
+        """Arm, and start the mission that the autopilot holds."""
         session = self.session
-        upload(session, mission)
         self.arm(session.autopilot.mode_before_mission)
         session.insist(10.0, "start the mission", mavlink.MAV_CMD_MISSION_START)
         session.chores["wind"] = lambda: session.vehicle.meet_wind_here(1 / TURNS)
+        self.await_lift_off()

@@ -102,20 +102,21 @@ class Plan:
         if path and path.source.local_items and scenario.take_off is None:
             mission = WholeMission.of(path, autopilot.kind, scenario.time_scale)
             length = mission.longest
+            notes += mission.notes
+            # Those say how our own controllers would fly it.
+            scored = replace(scored, read=replace(scored.files, path=replace(path, notes=[])))  # type: ignore[call-arg]
         else:
             if scenario.take_off is not None:
                 scored = replace(scored, duration=max(sortie(scenario).length, 1.0))
                 scored = replace(scored, settle=min(scored.settle, scored.duration / 2))
             length, lift = scored.duration, _lift(scored, scenario.take_off)
-            if lift and scenario.take_off is None:
-                notes.append(f"The path was flown {lift:.3g} m higher; --take-off changes that.")
         world = replace(
             scored, ground=scenario.ground or "rigid", duration=math.ceil(length) + SPARE_TIME
         )
         check_length(world, ticks := physics_rate([rate]))
         setup = StandingSetup(world, vehicle, ticks, ticks, raw_samples=True, lift=lift)
         chosen = kept | dict(settings)
-        scored = replace(scored, ground=scenario.ground, lead_in=scenario.lead_in)
+        scored = replace(scored, take_off=lift, ground=scenario.ground, lead_in=scenario.lead_in)
         return cls(autopilot, scored, setup, rate, mission, chosen, frozenset(settings), (*notes,))
 
     @property

@@ -52,7 +52,7 @@ class Start:
 
 
 @contextmanager
-def _on_one_core() -> Generator[None]:
+def on_one_core() -> Generator[None]:
     """Keep this thread, and all that it starts, on the core where it now runs.
 
     In lockstep one side always waits, and waking it on another core takes most of the time.
@@ -79,7 +79,7 @@ def connected(plan: Plan, start: Start) -> Generator[tuple[Session, Path | None]
         command, folder, variables = list(start.words), None, {}
         if program := start.bare_program(plan.autopilot.name):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stillair-")))
-            stack.enter_context(_on_one_core())
+            stack.enter_context(on_one_core())
             launch = session.autopilot.launch(program, folder, plan.parameters, start.logs)
             command, variables = [str(program), *launch.arguments], launch.variables
         if command:
