@@ -28,6 +28,7 @@ class Inputs:
     accel_valid: ca.SX = 1.0  # 0 if the accelerometer's reading was bad; `accel` is then zero
     valid: ca.SX = 1.0  # 0 if the guard will discard this step: then leave lasting buffers alone
     gyro: ca.SX | None = None  # rad/s: the body rates before the IMU's filters, if there are any
+    raw_accel: ca.SX | None = None  # m/s^2: likewise `accel`, as its mean over the last step
 
     @property
     def unfiltered(self) -> State:

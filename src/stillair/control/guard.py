@@ -112,6 +112,7 @@ def guarded_step(
         good_accel,
         can_fly,
         measurement.gyro,
+        measurement.raw_accel,
     )
     inner = select(memory.started, memory.inner, controller.reset(parameters.inner, inputs))
     outputs, following = controller.step(parameters.inner, inner, inputs)

@@ -33,6 +33,7 @@ class NavigationMemory:
     sensors: SensorMemory
     estimator: EstimatorMemory
     reading: ca.SX  # the IMU's last
+    accel: ca.SX  # m/s^2, its mean so far in this control period, which keeps tones from aliasing
     filters: Any
     slow_errors: tuple[ca.SX, ca.SX] | None  # at the last fix and at the next
 
@@ -60,7 +61,7 @@ class Navigation:
         filters, slow = self.filters.start(steady, memory.imu.phase.numel()), None
         if self.slow_errors is not None:
             slow = (self.sensors.draw_error("slow errors", 0, self.slow_errors.deviations),) * 2
-        return NavigationMemory(memory, estimator, samples.imu, filters, slow)
+        return NavigationMemory(memory, estimator, samples.imu, steady[:3], filters, slow)
 
     def sample(
         self, memory: NavigationMemory, truth: Measurement, drive: Drive, tick: Index | int
@@ -79,7 +80,8 @@ class Navigation:
 
         carried = self._estimator.take_reading(memory.estimator, mean), memory.slow_errors
         estimator, slow = when(self.sensors.fix_arrives(tick), take_fix, carried)
-        return NavigationMemory(sensors, estimator, samples.imu, filters, slow)
+        accel = memory.accel + (samples.imu[:3] - memory.accel) / nth
+        return NavigationMemory(sensors, estimator, samples.imu, accel, filters, slow)
 
     def _next_slow_errors(
         self, errors: tuple[ca.SX, ca.SX] | None, count: Index | int
@@ -93,7 +95,8 @@ class Navigation:
     def read(self, memory: NavigationMemory, truth: Measurement, tick: Index | int) -> Measurement:
         """Return the estimate. Its slow errors move in a straight line from fix to fix."""
         estimate = self._estimator.estimate(memory.estimator, self.filters.output(memory.filters))
-        estimate = replace(estimate, gyro=(memory.reading - memory.estimator.belief.bias)[3:])
+        raw = ca.vertcat(memory.accel, memory.reading[3:]) - memory.estimator.belief.bias
+        estimate = replace(estimate, gyro=raw[3:], raw_accel=raw[:3])
         if memory.slow_errors is None:
             return estimate
         last, following = memory.slow_errors

@@ -24,6 +24,7 @@ class Measurement:
     state: State = field(default_factory=State)
     accel: ca.SX = field(default_factory=lambda: np.zeros(3))
     gyro: ca.SX | None = None  # rad/s: the body rates before the IMU's filters, if there are any
+    raw_accel: ca.SX | None = None  # m/s^2: likewise `accel`, as its mean over the last step
 
 
 @dataclass(frozen=True)

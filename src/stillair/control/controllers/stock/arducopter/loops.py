@@ -121,7 +121,8 @@ class Loops:
         state, setpoint = inputs.unfiltered, inputs.reference[0]
         thrust, inner = self.inner.drive(memory.inner, state.rates)
 
-        sample = select(inputs.accel_valid, inputs.accel, memory.accelerometer.value)
+        sample = inputs.accel if inputs.raw_accel is None else inputs.raw_accel
+        sample = select(inputs.accel_valid, sample, memory.accelerometer.value)
         accelerometer = filtered(self.accelerometer, memory.accelerometer, sample)
         accel, saturation = accelerometer.value, inner.saturation.throttle
         level, vertical = self._level(memory.vertical, inputs, accel, saturation)
