@@ -184,6 +184,17 @@ def test_4_0_has_its_own_filters_and_reopens_from_its_settings():
     assert settings_of(settings) == settings
 
 
+def test_a_zero_in_a_file_gives_finite_numbers_or_an_error_that_names_it():
+    notched = {"INS_HNTCH_ENABLE": 1, "INS_HNTCH_REF": 0.3}
+    for name, value in [*dict.fromkeys(settings_of(), 0).items(), ("MOT_THST_HOVER", -1)]:
+        try:
+            numbers = pack(loops_of(notched | {name: value}))
+        except stillair.InputError as error:
+            assert name in str(error)
+        else:
+            assert np.isfinite(numbers).all(), name
+
+
 def test_notes_name_unknown_versions_and_what_is_left_out():
     assert notes_of({}) == notes_of({"ATC_THR_G_BOOST": 0}, (4, 7)) == ""
     assert "4.8 is newer" in notes_of({}, (4, 8))

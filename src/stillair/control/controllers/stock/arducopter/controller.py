@@ -17,7 +17,7 @@ from stillair.control.controllers.stock.arducopter.compensation import (
 from stillair.control.controllers.stock.arducopter.inner import InnerMemory
 from stillair.control.controllers.stock.arducopter.loops import Loops, Memory, tilt_limit
 from stillair.control.controllers.stock.arducopter.motors import Motors
-from stillair.control.controllers.stock.arducopter.parameters import GAINS, SETTINGS
+from stillair.control.controllers.stock.arducopter.parameters import GAINS, SETTINGS, check_flyable
 from stillair.control.controllers.stock.arducopter.vertical import HOVER_RANGE
 from stillair.control.controllers.stock.twin import Envelope, Twin
 from stillair.model.dynamics import State
@@ -52,7 +52,9 @@ class ArduCopter(Twin):
     def adopted(self) -> dict[str, float]:
         """Return the modelled parameters of the setup."""
         given = self.translated(self.setup.parameters)
-        return {name: float(value) for name, value in given.items() if name in SETTINGS}
+        settings = {name: float(value) for name, value in given.items() if name in SETTINGS}
+        check_flyable(settings)
+        return settings
 
     def as_parameters(self, changes: Settings) -> dict[str, float]:
         """Return the changes as the setup's version names and scales them."""

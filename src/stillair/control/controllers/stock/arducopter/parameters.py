@@ -1,6 +1,7 @@
 """The modelled parameters, with the names, defaults and documented ranges of Copter 4.5."""
 
-from stillair.control.contract import Setting
+from stillair.base.errors import InputError
+from stillair.control.contract import Setting, Settings
 from stillair.control.controllers.stock.arducopter.imu import NOTCH_GROUPS
 
 GAINS = {
@@ -156,6 +157,17 @@ SWITCHES = (
     "_shaping",
     "_forward",
 )
+# The starts of the names of those that the loops divide by.
+POSITIVE = (
+    "PSC_POS",
+    "PSC_JERK",
+    "WPNAV",
+    "ATC_ANG_RLL",
+    "ATC_ANG_PIT",
+    "ATC_ANG_YAW",
+    "voltage",
+    "air",
+)
 
 
 def _setting(name: str, default: float, low: float, high: float, about: str) -> Setting:
@@ -183,3 +195,15 @@ def _all_settings() -> dict[str, Setting]:
 
 
 SETTINGS = _all_settings()
+
+
+def check_flyable(settings: Settings) -> None:
+    """Refuse values that make no sense. Others may lie outside their documented range."""
+    for name, value in settings.items():
+        if name.startswith(POSITIVE) and not value > 0:
+            raise InputError(f"{name}: should be above 0, not {value:g}")
+        if value < 0 <= SETTINGS[name].low:
+            raise InputError(f"{name}: should not be negative, but is {value:g}")
+    idle, full = (settings.get(n, SETTINGS[n].default) for n in ("MOT_SPIN_MIN", "MOT_SPIN_MAX"))
+    if idle >= full:
+        raise InputError(f"MOT_SPIN_MAX: should be above MOT_SPIN_MIN, {idle:g}, not {full:g}")
