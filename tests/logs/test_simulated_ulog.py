@@ -1,11 +1,15 @@
 """`fly --out flight.ulg`: pyulog and our reader find in it the flight that was flown."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pyulog import ULog
 
 import stillair
 from stillair import InputError
+from stillair.logs.diagnose.findings.finding import Evidence
+from stillair.logs.diagnose.findings.thrust_floor import find_thrust_floor
 from stillair.logs.readers.reading import read_log
 from stillair.model.throttle import thrust_at
 from stillair.report.ulog.flight import BOOT_TIME
@@ -51,3 +55,12 @@ def test_only_its_own_unedited_log_is_replaced(tmp_path):
 def test_another_controller_writes_no_px4_log(tmp_path):
     with pytest.raises(InputError, match="only px4"):
         stillair.fly("pid", out=tmp_path / "a.ulg")
+
+
+@pytest.mark.parametrize(("floor", "found"), [(0.12, False), (0.5, True)])
+def test_a_lowest_thrust_that_lifts_the_vehicle_is_found_in_its_log(floor, found, tmp_path):
+    vehicle = replace(stillair.load_vehicle("x500"), mass=1.7)  # It hovers at 0.49.
+    flight = {"path": "circle", "wind": 4, "sensors": "rtk", "lead_in": 0, "duration": 10}
+    out = tmp_path / "a.ulg"
+    stillair.fly("px4", vehicle=vehicle, settings={"MPC_THR_MIN": floor}, out=out, **flight)
+    assert bool(find_thrust_floor(Evidence(read_log(out), None))) == found

@@ -82,3 +82,12 @@ def test_a_set_gust_counts_by_its_mean_over_three_seconds():
 def test_a_stock_autopilot_may_stray_as_far_as_from_a_waypoint():
     allowed = {x: default_max_error(Scenario(sensors=x), 0.99, stock=True) for x in ("rtk", "gps")}
     assert allowed == {"rtk": 2, "gps": 3}
+
+
+def test_a_lowest_thrust_that_lifts_it_is_named_and_the_limit_without_it_is_given():
+    hover = 1.2 * 9.81 / (4 * 25)
+    floor, sound = (stock_limits(25, settings={"MPC_THR_MIN": x}) for x in (1.03 * hover, 0.06))
+    assert (floor["px4"].wind_limit_m_s, floor["px4"].wind_cause) == (None, "thrust_floor")
+    assert floor["px4"].mended.wind_limit_m_s == sound["px4"].wind_limit_m_s > 10
+    assert sound["px4"].mended is None
+    assert "With MPC_THR_MIN at 0.06 and the same gains, it holds" in limits_notes(floor)[0]

@@ -14,7 +14,7 @@ from stillair.api.common.entrants import (
 )
 from stillair.api.common.formats import PAGE
 from stillair.api.common.options import CONTROL, ControlOptions, with_control
-from stillair.api.common.outdoors import logged_wind, read_outdoor_scene, stated_settings
+from stillair.api.common.outdoors import read_outdoor_scene, stated_settings, wind_of
 from stillair.api.common.request import ControllerLike, Request
 from stillair.api.common.workers import ClusterLike, open_workers
 from stillair.api.identify import identify
@@ -27,7 +27,7 @@ from stillair.control.controllers.stock.twin import Twin
 from stillair.control.registry import CONTROLLERS
 from stillair.model.vehicle import Vehicle
 from stillair.scenario.schema import Scenario
-from stillair.studies.limits.plan import Plan
+from stillair.studies.limits.plan import MAX_WIND, RELIABILITY, WIND_STEP, Plan
 from stillair.studies.limits.rule import CONFIDENCE, default_max_error, default_runs, fewest_runs
 from stillair.studies.limits.study import Limits, run_limits
 from stillair.studies.limits.wind import LoggedWind
@@ -74,9 +74,11 @@ def _is_log(request: Request) -> bool:
 def _logged_winds(logs: Sequence[str], vehicle: Vehicle) -> dict[str, LoggedWind]:
     if not logs:
         return {}
-    from stillair.logs.readers.reading import read_log  # Late: it brings in SciPy.
+    from stillair.logs.identify.drag import fit_drag  # Late: these bring in SciPy.
+    from stillair.logs.readers.reading import read_log
 
-    return {name: logged_wind(read_log(name), vehicle) for name in logs}
+    read = {name: read_log(name) for name in logs}
+    return {name: wind_of(log, fit_drag([log], vehicle)) for name, log in read.items()}
 
 
 @with_control(*CONTROL)
@@ -85,11 +87,11 @@ def limits(
     *,
     scenario: ScenarioLike = None,
     max_error: float | None = None,
-    reliability: float = 0.99,
+    reliability: float = RELIABILITY,
     runs: int | None = None,
     uncertainty: float = 1.0,
-    wind_step: float = 1.0,
-    max_wind: float = 40.0,
+    wind_step: float = WIND_STEP,
+    max_wind: float = MAX_WIND,
     report: FileName | None = None,
     overwrite: bool = False,
     control: ControlOptions,

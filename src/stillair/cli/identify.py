@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from stillair.cli.common.command import Printout, command
-from stillair.cli.common.options import WRITES
+from stillair.cli.common.options import WRITES, Arm, Mass
 
 if TYPE_CHECKING:
     from stillair.logs.identify.identification import Identification
@@ -21,12 +21,8 @@ def identify(
             help="PX4, ArduPilot, Crazyflie uSD or CSV logs of one vehicle.",
         ),
     ],
-    mass: Annotated[
-        float | None, Option(metavar="KG", help="Mass as flown, with the battery.")
-    ] = None,
-    arm: Annotated[
-        float | None, Option(metavar="M", help="Distance from the centre to a rotor.")
-    ] = None,
+    mass: Mass = None,
+    arm: Arm = None,
     like: Annotated[
         str | None,
         Option(metavar="NAME|FILE", help="A preset or a vehicle file, for what the log lacks."),

@@ -17,6 +17,7 @@ from stillair.studies.limits.wind import LoggedWind
 
 if TYPE_CHECKING:  # The readers and SciPy load at first use, so that flying stays quick.
     from stillair.logs.flight_log import FlightLog
+    from stillair.logs.identify.drag import Drag
 
 SENSORS = "gps"
 TURBULENCE = 0.2
@@ -58,12 +59,9 @@ def logged_sensors(log: "FlightLog") -> str:
     return "rtk" if accuracy and np.nanmedian(accuracy.values) < RTK_ACCURACY else SENSORS
 
 
-def logged_wind(log: "FlightLog", vehicle: Vehicle) -> LoggedWind:
-    """Fit the mean wind of a log, and the airspeed at which it shows the drag."""
-    from stillair.logs.identify.drag import Drag, fit_drag
-
-    drag = fit_drag([log], vehicle)
-    if not isinstance(drag, Drag):
+def wind_of(log: "FlightLog", drag: "Drag | str | None") -> LoggedWind:
+    """Take a log's mean wind from the fit of its drag, if that succeeded."""
+    if drag is None or isinstance(drag, str):
         return LoggedWind(log.path.name, None, None)
     mean = float(np.linalg.norm(drag.wind)) if drag.shows_wind else None
     return LoggedWind(log.path.name, mean, drag.airspeed)

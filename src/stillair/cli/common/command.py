@@ -1,7 +1,6 @@
 """The one way from a command's options to its printed result."""
 
 import inspect
-import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -9,22 +8,13 @@ from typing import TYPE_CHECKING, Any
 import stillair
 from stillair.cli.common.completion import add_completions
 from stillair.cli.common.options import is_output, parse_settings, shared_parameters
-from stillair.cli.common.output import note_files, print_json, print_tables
+from stillair.cli.common.output import note_files, print_json, print_tables, wrapped
 
 if TYPE_CHECKING:
     from stillair.report.tables.common import Table
 
 Printout = tuple[str, Sequence["Table"], Iterable[str]]  # a headline, tables and notes
 LayOut = Callable[..., Printout]
-
-NOTE_WIDTH = 100  # characters
-
-
-def _wrapped(note: str) -> str:
-    """Break a note into lines. Its indented lines stay whole, as they may hold commands."""
-    prose, indent, rest = note.partition("\n  ")
-    lines = textwrap.fill(prose, NOTE_WIDTH, break_long_words=False, break_on_hyphens=False)
-    return lines + indent + rest
 
 
 def command(*shared: str, **helps: str | None) -> Callable[[LayOut], Callable[..., None]]:
@@ -48,7 +38,7 @@ def command(*shared: str, **helps: str | None) -> Callable[[LayOut], Callable[..
                 print_json(result.to_dict())
             else:
                 headline, tables, notes = lay_out(result, **{x.name: options[x.name] for x in own})
-                print_tables(tables, headline, map(_wrapped, notes))
+                print_tables(tables, headline, map(wrapped, notes))
             note_files(*(options[each.name] for each in parameters if is_output(each)))
 
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

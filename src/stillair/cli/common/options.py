@@ -28,6 +28,8 @@ ControllerOut = Annotated[
     str | None, Option(metavar="FILE.safetensors", help="Write a controller file."), WRITES
 ]
 Log = Annotated[str, Argument(metavar="LOG", help="A PX4, ArduPilot, Crazyflie uSD or CSV log.")]
+Mass = Annotated[float | None, Option(metavar="KG", help="Mass as flown, with the battery.")]
+Arm = Annotated[float | None, Option(metavar="M", help="Distance from the centre to a rotor.")]
 Trainings = Annotated[
     int, Option(metavar="N", help="Trainings of each learned controller, from seeds 0 to N - 1.")
 ]

@@ -10,6 +10,7 @@ from stillair.logs.diagnose.findings.heading import find_heading_error
 from stillair.logs.diagnose.findings.imbalance import find_imbalance
 from stillair.logs.diagnose.findings.oscillation import QUICKEST_INPUT, find_oscillations
 from stillair.logs.diagnose.findings.saturation import find_saturation
+from stillair.logs.diagnose.findings.thrust_floor import find_thrust_floor
 from stillair.logs.diagnose.findings.thrust_loss import find_thrust_loss
 from stillair.logs.diagnose.findings.vibration import find_vibration
 from stillair.logs.flight_log import FlightLog
@@ -18,6 +19,7 @@ from stillair.logs.flight_log import FlightLog
 # cure them, since an earlier fault can cause a later one.
 CHECKS = (
     ("thrust_loss", find_thrust_loss, {"motors"}),
+    ("thrust_floor", find_thrust_floor, {"motors"}),
     ("crash", find_crashes, {"accel", "rates", "attitude", "velocity"}),
     ("heading", find_heading_error, {"velocity", "position"}),
     ("vibration", find_vibration, {"vibration", "accel"}),

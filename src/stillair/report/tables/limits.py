@@ -118,9 +118,8 @@ def limits_tables(limits: Limits) -> list[Table]:
 
 def limits_notes(limits: Limits) -> list[str]:
     """State each wind limit in words, and then what else a reader should know."""
-    plan = limits.plan
     statements = [
-        " ".join(wind_statement(e.label, e.first, result.wind, plan, limits.logged.get(e.label)))
+        wind_statement(e.label, e.first, result.wind, limits.logged.get(e.label))
         for e, result in zip(limits.entrants, limits.results, strict=True)
     ]
-    return [*statements, holding_means(plan), *limits.notes]
+    return [*statements, holding_means(limits.plan), *limits.notes]

@@ -12,6 +12,7 @@ CAUSES = {
     "speed": "the path is faster than its speed limits: {speed:g} m/s level, {climb:g} m/s up "
     "and {descent:g} m/s down",
     "thrust": "its motors run out of thrust",
+    "thrust_floor": "it rises away even at its lowest thrust, MPC_THR_MIN",
     "oscillation": "it oscillates",
     "sensors": "its estimate of the position wanders too far",
     "gains": "its gains let it stray too far, although it has tilt and thrust to spare",
@@ -22,7 +23,7 @@ SAME_WIND = 0.5  # m/s; a log shows its wind no better
 def holding_means(plan: Plan) -> str:
     """Define the word on which every wind limit rests."""
     s = plan.scenario
-    place = "a hover" if s.path == "hover" else "its path"
+    place = "its place" if s.path == "hover" else "its path"
     wander = " That distance includes the wander of its GPS." * (s.sensors == "gps")
     return (
         f'"Holds" means that it does not crash and stays within {plan.max_error:g} m of {place}, '
@@ -31,23 +32,19 @@ def holding_means(plan: Plan) -> str:
     )
 
 
-def _against_log(limit: WindLimit, logged: LoggedWind) -> list[str]:
-    if limit.mean_m_s is None:
-        return []
-    if (beyond := limit.beyond(logged)) is None:
-        return [
-            "The log does not show its wind, so none of this limit is known to have been flown."
-        ]
-    flown = f"the mean wind of {logged.mean_m_s:.1f} m/s in the log"
+def _against_log(mean: float, gust: float, logged: LoggedWind) -> list[str]:
+    if logged.mean_m_s is None:
+        return ["The log does not show its wind, so none of this is known to have been flown."]
+    beyond, flown = mean - logged.mean_m_s, f"the mean wind of {logged.mean_m_s:.1f} m/s in the log"
     if not logged.mean_m_s:
-        said = ["The log's wind cannot be told from still air, so all of this limit is predicted."]
+        said = ["The log's wind cannot be told from still air, so all of this is a prediction."]
     elif abs(beyond) < SAME_WIND:
         said = [f"The limit is about {flown}."]
     elif beyond > 0:
         said = [f"The limit lies {beyond:.1f} m/s beyond {flown}; that part is a prediction."]
     else:
         said = [f"The limit lies {-beyond:.1f} m/s below {flown}."]
-    if logged.airspeed_m_s and limit.gust_m_s and limit.gust_m_s > logged.airspeed_m_s:
+    if logged.airspeed_m_s and gust > logged.airspeed_m_s:
         said.append(
             f"The drag was measured at an airspeed of about {logged.airspeed_m_s:.0f} m/s, and "
             "is extrapolated from there."
@@ -55,27 +52,29 @@ def _against_log(limit: WindLimit, logged: LoggedWind) -> list[str]:
     return said
 
 
-def wind_statement(
-    subject: str,
-    controller: ReadyController,
-    limit: WindLimit,
-    plan: Plan,
-    logged: LoggedWind | None,
+def _statement(
+    subject: str, mean: float | None, gust: float | None, why: str, logged: LoggedWind | None
 ) -> list[str]:
+    """Word one limit. There is no `why` if no wind that was tried failed."""
+    if mean is None or gust is None:
+        return [f"{subject} fails even in calm air: {why}."]
+    wind = f"a mean wind of {'at least ' * (not why)}{mean:g} m/s" if mean else "calm air only"
+    said = [f"{subject} holds in {wind}{f', with gusts to {gust:g} m/s' * (gust > mean)}."]
+    said += [f"In more wind, too many flights fail because {why}."] if why else []
+    return said + (_against_log(mean, gust, logged) if logged else [])
+
+
+def wind_statement(
+    subject: str, controller: ReadyController, limit: WindLimit, logged: LoggedWind | None
+) -> str:
     """Give the mean wind and the gust, what sets them, and how far they lie beyond a log's wind."""
     envelope = vars(envelope_of(controller))
-    cause = CAUSES.get(limit.cause, "").format(
-        **envelope | {"tilt": math.degrees(envelope["tilt"])}
-    )
-    if limit.mean_m_s is None:
-        return [f"{subject} fails even in calm air: {cause}."]
-    first, gusts = limit.sweep.first_failure, limit.gust_m_s or 0
-    wind = f"a mean wind of {'at least ' * (not first)}{limit.mean_m_s:g} m/s"
-    said = [
-        f"{subject} holds {f'in {wind}' if limit.mean_m_s else 'in calm air only'}"
-        + f", with gusts to {gusts:g} m/s" * (gusts > limit.mean_m_s)
-        + "."
-    ]
-    if first:
-        said.append(f"From a mean of {first.value:g} m/s, too many flights fail because {cause}.")
-    return said + (_against_log(limit, logged) if logged else [])
+    figures = envelope | {"tilt": math.degrees(envelope["tilt"])}
+    causes = {name: text.format(**figures) for name, text in CAUSES.items()} | {"range": ""}
+    said = _statement(subject, limit.mean_m_s, limit.gust_m_s, causes[limit.cause], logged)
+    if then := limit.mended:
+        changed = ", ".join(f"{name} at {value:g}" for name, value in then.settings.items())
+        speeds = then.wind_limit_m_s, then.gust_limit_m_s
+        subject = f"With {changed} and the same gains, it"
+        said += _statement(subject, *speeds, causes[then.wind_cause], logged)
+    return " ".join(said)

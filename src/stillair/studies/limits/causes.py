@@ -13,9 +13,11 @@ from stillair.model.aerodynamics import unsteady_growth
 from stillair.model.agility import MAX_TILT
 from stillair.sim.rollout import Columns
 
+THRUST_FLOOR = "MPC_THR_MIN"
 LEAD_UP = 4.0  # s before a flight fails
 LASTING = 0.2  # of that time, for which a limit must be reached to be the cause
 NEAR_TILT = math.radians(2)
+NEAR_FLOOR = 1.05  # of the lowest thrust
 NEAR_FULL = 0.85  # of a rotor's full thrust; controllers keep the rest for steering
 SHAKING = 0.7  # rad/s of roll and pitch in calm air. Wind shakes a steady vehicle too.
 
@@ -44,8 +46,17 @@ def _lead_up(trace: Columns, max_error: float, settle: float) -> Columns:
     return {name: values[rows] for name, values in trace.items()}
 
 
-def _cause(failure: Failure, envelope: Envelope, max_error: float, settle: float) -> str:
-    last = _lead_up(failure.trace, max_error, settle)
+def _is_held_up(last: Columns, tilt: np.ndarray, floor: float | None) -> bool:
+    """Tell whether it rose away while PX4 held the upward thrust at its `floor`."""
+    if floor is None:
+        return False
+    offset = (last["state.position"] - last["reference.position"])[-1]
+    lift = last["diagnostics.thrust_setpoint"].ravel() * np.cos(tilt)
+    return bool(offset[2] > np.hypot(*offset[:2]) and np.median(lift) < NEAR_FLOOR * floor)
+
+
+def _cause(failure: Failure, controller: ReadyController, max_error: float, settle: float) -> str:
+    last, envelope = _lead_up(failure.trace, max_error, settle), envelope_of(controller)
     tilt = 2 * np.arcsin(np.minimum(np.hypot(*last["state.attitude"][:, 1:3].T), 1))
     east, north, up = last["reference.velocity"].T
     too_fast = (np.hypot(east, north) > envelope.speed) | (up > envelope.climb)
@@ -56,6 +67,7 @@ def _cause(failure: Failure, envelope: Envelope, max_error: float, settle: float
     found = {
         "speed": np.mean(too_fast | (-up > envelope.descent)) > LASTING,
         "thrust": np.mean(last["thrust"].mean(axis=1) > NEAR_FULL * failure.max_thrust) > LASTING,
+        "thrust_floor": _is_held_up(last, tilt, controller.settings.get(THRUST_FLOOR)),
         "oscillation": np.median(np.hypot(*last["state.rates"][:, :2].T)) > shaking,
         "tilt": np.mean(tilt > envelope.tilt - NEAR_TILT) > LASTING,
         "motor": at_full.any(axis=1).mean() > LASTING,
@@ -68,7 +80,6 @@ def _cause(failure: Failure, envelope: Envelope, max_error: float, settle: float
 def commonest_cause(
     failures: Iterable[Failure], controller: ReadyController, max_error: float, settle: float
 ) -> str:
-    """Name why most runs failed: "speed", "thrust", "oscillation", "tilt", "sensors" or "gains"."""
-    envelope = envelope_of(controller)
-    causes = Counter(_cause(failure, envelope, max_error, settle) for failure in failures)
+    """Name why most runs failed, by one of the words that docs/limits.md lists."""
+    causes = Counter(_cause(failure, controller, max_error, settle) for failure in failures)
     return causes.most_common(1)[0][0]

@@ -7,8 +7,10 @@ from stillair.model.perturbation import GUESSED, describe_uncertainty
 from stillair.model.vehicle import Vehicle
 from stillair.scenario.perturbed import scenario_variables
 from stillair.scenario.schema import Scenario
-from stillair.studies.limits.rule import CONFIDENCE, Rule
+from stillair.studies.limits.rule import CONFIDENCE, Rule, default_max_error, default_runs
 
+RELIABILITY = 0.99
+WIND_STEP, MAX_WIND = 1.0, 40.0  # m/s
 # The numbers of the vehicle that each limit depends on most.
 RESTS_ON = {
     "wind": ("mass", "max_thrust", "rotor_drag", "body_drag"),
@@ -30,6 +32,13 @@ class Plan:
     any_side: bool  # whether each run draws its own wind direction
     wind_step: float  # m/s
     max_wind: float  # m/s
+
+    @classmethod
+    def for_autopilot(cls, scenario: Scenario, vehicle: Vehicle, any_side: bool) -> Plan:
+        """Take the defaults of `limits` for a stock autopilot."""
+        max_error = min(default_max_error(scenario, RELIABILITY, True), scenario.crash_distance)
+        demands = max_error, RELIABILITY, default_runs(RELIABILITY)
+        return cls(scenario, vehicle, *demands, 1.0, any_side, WIND_STEP, MAX_WIND)
 
     @property
     def spreads(self) -> dict[str, dict[str, Any]]:

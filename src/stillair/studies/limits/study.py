@@ -16,7 +16,7 @@ from stillair.studies.limits.plan import Plan
 from stillair.studies.limits.rule import default_max_error
 from stillair.studies.limits.runs import DrawnRuns, still_air
 from stillair.studies.limits.sweep import MAX_DELAY, Axis, Sweep, Sweeper, make_axes
-from stillair.studies.limits.wind import LoggedWind, WindLimit, drawn_runs, sweep_wind
+from stillair.studies.limits.wind import LoggedWind, Mended, WindLimit, drawn_runs, sweep_wind
 
 DISCLAIMER = (
     "This is a simulation and no clearance to fly. It has no obstacles or failures, and its air, "
@@ -34,6 +34,7 @@ class ControllerLimits:
     gust_limit_m_s: float | None  # the 3 s gust that goes with it
     wind_cause: str  # what sets those two
     beyond_log_m_s: float | None  # by which the mean exceeds that in the controller's log
+    mended: Mended | None
     delay_margin_s: float | None
     payload_limit_kg: float | None
     # By axis: "crash", "error" or "oscillation"; or "range" if no level failed.
@@ -48,15 +49,14 @@ class ControllerLimits:
         sweeps = {"wind": wind.sweep, **others}
         failures = {name: sweep.first_failure for name, sweep in sweeps.items()}
         causes = {name: level.cause if level else "range" for name, level in failures.items()}
-        in_wind = wind.mean_m_s, wind.gust_m_s, wind.cause, wind.beyond(logged)
+        in_wind = wind.mean_m_s, wind.gust_m_s, wind.cause, wind.beyond(logged), wind.mended
         return cls(label, *in_wind, sweeps["delay"].limit, sweeps["payload"].limit, causes, sweeps)
 
     @property
     def wind(self) -> WindLimit:
         """The wind limit alone."""
-        return WindLimit(
-            self.wind_limit_m_s, self.gust_limit_m_s, self.wind_cause, self.sweeps["wind"]
-        )
+        speeds = self.wind_limit_m_s, self.gust_limit_m_s
+        return WindLimit(*speeds, self.wind_cause, self.sweeps["wind"], self.mended)
 
     @property
     def faults(self) -> int:
