@@ -39,6 +39,7 @@ ANSWER = (
 )
 ANSWERED = 16  # numbers of `Sensed`, which has the fix's lock next
 LOW_PULSE, HIGH_PULSE = 1000, 2000  # microseconds
+HOME = "45,-4,0,90"  # at sea level, as our air is: it scales its gains by the density
 LOOP_RATE = 400  # Hz
 PATIENCE = 30.0  # s
 METRES_PER_DEGREE = 111318.84502145034  # of its own projection
@@ -128,6 +129,8 @@ class ArduCopter(Autopilot):
             "MOT_PWM_MIN": LOW_PULSE,
             "MOT_PWM_MAX": HIGH_PULSE,
             "MOT_BAT_VOLT_MAX": 0,  # Its own battery is not the one that our rotors feel.
+            "BARO_GND_TEMP": 15,  # as its own air is; else its heights are 3% short
+            "EK3_SRC1_POSZ": 3 if rtk else 1,  # the receiver's height, or the barometer's
             "SIM_DRIFT_SPEED": 0,  # Our gyroscope has a drift already.
             # These have the second names from 4.7 on.
             **dict.fromkeys(("SIM_GPS_HZ", "SIM_GPS1_HZ"), aid.rate),
@@ -142,8 +145,12 @@ class ArduCopter(Autopilot):
     def launch(self, program: Path, folder: Path, parameters: Parameters, logs: bool) -> Launch:
         """Write the parameters to a file of defaults, with what a calibration would have left."""
         given = {
-            **{f"COMPASS_OFS{i}_{axis}": 1 for i in ("", 2, 3) for axis in "XYZ"},
-            **{f"SIM_MAG{i}_OFS_{axis}": 1 for i in (1, 2, 3) for axis in "XYZ"},
+            **{f"COMPASS_OFS_{axis}": 1 for axis in "XYZ"},
+            **{f"SIM_MAG1_OFS_{axis}": 1 for axis in "XYZ"},
+            # Copies of one sensor would only take time.
+            **dict.fromkeys(("SIM_IMU_COUNT", "SIM_BARO_COUNT", "EK3_IMU_MASK"), 1),
+            **{f"INS_ACC2{part}_{axis}": 0 for part in ("OFFS", "SCAL") for axis in "XYZ"},
+            **{f"SIM_MAG{i}_DEVID": 0 for i in range(2, 9)},
             "LOG_BACKEND_TYPE": int(logs),
             "LOG_FILE_DSRMROT": 1,  # This closes the log at disarming.
             **parameters,
@@ -151,6 +158,7 @@ class ArduCopter(Autopilot):
         defaults = folder / "defaults.parm"
         defaults.write_text("".join(f"{name} {value:.9g}\n" for name, value in given.items()))
         arguments = ["--model", f"JSON:{self.address.host}", "--defaults", str(defaults)]
+        arguments += ["--home", HOME]
         return Launch([*arguments, "-I", str(self.address.instance), "--serial0", "tcp:0"], {})
 
     def listen(self) -> None:
