@@ -138,7 +138,8 @@ def read_parameters(path: Path) -> ParameterFile:
     """
     text = read_bytes(path, SIZE_LIMIT).decode("utf-8-sig", "replace")
     rows = _rows(path, text) if "\0" not in text else []
-    if not rows:
+    stack = _header(text, "Stack").lower()
+    if not rows and not stack:  # A tuning that changes nothing leaves only a header.
         raise InputError(
             f"{path}: holds no parameters as plain UTF-8 text; give a file that QGroundControl, "
             "Mission Planner or MAVProxy saved"
@@ -149,7 +150,6 @@ def read_parameters(path: Path) -> ParameterFile:
         raise InputError(f"{path}: holds the parameters of several vehicles; keep those of one")
     values = {row.name: float(row.value) for row in rows if not math.isnan(row.value)}
     _refuse_other_vehicles(path, _header(text, "Vehicle"), values)
-    stack = _header(text, "Stack").lower()
     stated = [name for name, title in STACKS.items() if title[:3].lower() in stack]
     version = re.match(r"v?(\d{1,3})\.(\d{1,3})(?:\.(\d{1,3}))?", _header(text, "Version"))
     return ParameterFile(
@@ -157,7 +157,7 @@ def read_parameters(path: Path) -> ParameterFile:
         values,
         {row.name: row.type for row in rows if row.type and row.name in values},
         tuple(int(part or 0) for part in version.groups()) if version else None,
-        rows[0].system,
+        rows[0].system if rows else 1,
     )
 
 

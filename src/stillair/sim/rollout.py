@@ -106,6 +106,12 @@ class Rollout:
         runs = range(first_run, first_run + len(conditions))
         return self._figures(self._fly(runs, controller, traced=False, conditions=conditions))
 
+    def each(self, controllers: np.ndarray, conditions: np.ndarray) -> Columns:
+        """Fly as `varied` does, with a row of packed controller parameters for each run too."""
+        call = Call(self._kernel, len(conditions), {"trace": 0})
+        call.set(**self.inputs | {"controller": controllers, "conditions": conditions})
+        return self._figures(call.set(first_run=0, traced=False).run())
+
     def trace(self, run: int = 0, **changes: Any) -> tuple[Columns, Columns]:
         """Fly one run. Return its figures, and each control step up to any crash.
 

@@ -1,0 +1,70 @@
+"""A vehicle's measured drag, as the parameters with which an estimator finds the wind."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stillair.control.controllers.stock.twin import Setup, Version
+from stillair.model.vehicle import Vehicle
+
+SEA_LEVEL_DENSITY = 1.225  # kg/m^3
+USUAL_AIRSPEED = 6.0  # m/s
+MEASURED = ("log", "measured")
+
+
+@dataclass(frozen=True)
+class DragModel:
+    """An estimator's drag per mass: MCOEF v + density v^2 / (2 BCOEF), along x and y."""
+
+    prefix: str
+    since: Version
+    defaults: tuple[float, float]  # of MCOEF [1/s] and BCOEF [kg/m^2]
+    ballistic_range: tuple[float, float]  # kg/m^2, within the documented one
+    effect: str
+
+    @property
+    def factory_values(self) -> dict[str, float]:
+        """Its three parameters, at their defaults."""
+        momentum, ballistic = self.defaults
+        values = {"MCOEF": momentum, "BCOEF_X": ballistic, "BCOEF_Y": ballistic}
+        return {self.prefix + name: value for name, value in values.items()}
+
+    def exists_in(self, setup: Setup) -> bool:
+        """Tell whether that firmware has these parameters."""
+        if setup.version:
+            return setup.version >= self.since
+        estimator = self.prefix.partition("_")[0]
+        lists_estimator = sum(name.startswith(estimator) for name in setup.parameters) > 20
+        return not lists_estimator or f"{self.prefix}MCOEF" in setup.parameters
+
+    def values_for(self, vehicle: Vehicle) -> dict[str, float]:
+        """Return its three parameters, or none if the vehicle's drag is a guess.
+
+        Where BCOEF's range cannot hold the body's drag, MCOEF makes up for it at a usual airspeed.
+        """
+        if vehicle.source["rotor_drag"] not in MEASURED:
+            return {}
+        linear, quadratic = np.array([vehicle.rotor_drag, vehicle.body_drag])[:, :2] / vehicle.mass
+        ballistic = SEA_LEVEL_DENSITY / 2 / np.maximum(quadratic, 1e-9)
+        ballistic = np.clip(ballistic, *self.ballistic_range).round()
+        left_over = (quadratic - SEA_LEVEL_DENSITY / 2 / ballistic) * USUAL_AIRSPEED
+        momentum = np.clip(np.mean(linear + left_over), 0, 1).round(3)
+        return dict(zip(self.factory_values, map(float, (momentum, *ballistic)), strict=True))
+
+
+DRAG_MODELS = {
+    "px4": DragModel(
+        "EKF2_",
+        (1, 13),
+        (0.15, 100),
+        (2, 200),
+        "The estimator uses these once drag fusion is on: EKF2_DRAG_CTRL, or EKF2_AID_MASK in 1.13.",
+    ),
+    "arducopter": DragModel(
+        "EK3_DRAG_",
+        (4, 1),
+        (0, 0),
+        (50, 1000),
+        "Loading these turns on the estimator's drag fusion.",
+    ),
+}

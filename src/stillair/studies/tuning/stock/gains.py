@@ -1,0 +1,84 @@
+"""The gains that a tuning of a stock autopilot may move, and how far."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stillair.control.controllers.stock.twin import Twin
+from stillair.control.ready import ReadyController
+
+# The most by which a loop's gains may shrink and grow. The inner loops get less room, since they
+# also meet what no model here holds: a frame's flexing, and motors that heat up.
+REACH = {"horizontal": (4, 20), "vertical": (2, 4), "attitude": (2, 1.5), "rate": (3, 2)}
+RATE_INTEGRAL_REACH = (3, 4)  # It acts far below any mode of the frame.
+LEAST_CHANGE = 0.05  # A gain that would move by a smaller share stays as it is.
+
+
+def twin_of(controller: ReadyController) -> Twin:
+    """Return a stock controller's law."""
+    assert isinstance(controller.law, Twin)
+    return controller.law
+
+
+def with_gains(controller: ReadyController, gains: Mapping[str, float]) -> ReadyController:
+    """Return the controller with other values of some settings."""
+    return replace(controller, settings={**controller.settings, **gains})
+
+
+def with_stiffer_outer_loops(controller: ReadyController, factor: float) -> ReadyController:
+    """Multiply the loop gain from the position and velocity to the tilt and the throttle."""
+    names = [x for x in controller.settings if re.fullmatch(LAST_OUTER_GAINS, x)]
+    return with_gains(controller, {name: factor * controller.settings[name] for name in names})
+
+
+# Every path through the outer loops passes exactly one of these.
+LAST_OUTER_GAINS = r"MPC_(XY|Z)_VEL_[PID]_ACC|PSC_(VELXY|ACCZ|NE_VEL|D_ACC)_[PID]"
+
+
+@dataclass(frozen=True)
+class GainSpace:
+    """A point is the logarithm of a factor on each group of gains. Roll and pitch are one group."""
+
+    start: ReadyController
+    groups: tuple[tuple[str, ...], ...]
+    bounds: np.ndarray  # a row of low and high for each group
+    ranges: Mapping[str, tuple[float, float]]  # as the autopilot documents them
+
+    @classmethod
+    def around(
+        cls, start: ReadyController, held: Collection[str], loops: Collection[str]
+    ) -> GainSpace:
+        """Free the gains of these loops, but for zeros, those `held`, and PX4's overall factor."""
+        twin, values = twin_of(start), start.settings
+        ranges = {name: (x.low, x.high) for name, x in twin.documented(start.vehicle).items()}
+        groups, reaches = defaultdict(list), {}
+        for loop in loops:
+            for name in twin.gains[loop]:
+                if name not in held and values[name] > 0 and re.search(r"_[PID](_ACC)?$", name):
+                    key = re.sub("ROLL|PITCH|RLL|PIT", "", name)
+                    groups[key].append(name)
+                    is_integral = loop == "rate" and name.endswith("_I")
+                    reaches[key] = RATE_INTEGRAL_REACH if is_integral else REACH[loop]
+        bounds = {}
+        for key, names in groups.items():
+            down, up = reaches[key]
+            low = max(1 / down, *(ranges[name][0] / values[name] for name in names))
+            high = min(up, *(ranges[name][1] / values[name] for name in names))
+            if min(low, 1) < max(high, 1) and low <= high:
+                bounds[tuple(names)] = math.log(min(low, 1)), math.log(max(high, 1))
+        return cls(start, tuple(bounds), np.array(list(bounds.values())), ranges)
+
+    def controller(self, point: np.ndarray) -> ReadyController:
+        """Return the controller at a point, with its gains rounded as a file will hold them."""
+        gains = {
+            name: float(np.clip(float(f"{value:.3g}"), *self.ranges[name]))
+            for names, step in zip(self.groups, point, strict=True)
+            for name in names
+            if abs(step) >= LEAST_CHANGE
+            for value in [self.start.settings[name] * math.exp(step)]
+        }
+        return with_gains(self.start, gains)
