@@ -27,6 +27,11 @@ def _rotors(positions: np.ndarray) -> list[dict]:
     ]
 
 
+def ring_of_rotors(count: int, arm: float) -> list[dict]:
+    """Space rotors evenly at `arm` [m] from the centre, in an X."""
+    return _rotors(_ring(count, arm))
+
+
 def _vehicle(name: str, **keys: object) -> Vehicle:
     return parse_vehicle({"name": name, **keys}, name)
 
@@ -37,7 +42,7 @@ def named_vehicles() -> dict[str, Vehicle]:
         load_vehicle("crazyflie"),
         load_vehicle("quad-665g"),
         _vehicle("lopsided", mass=1.5, max_thrust=9.0, rotor=LOPSIDED),
-        _vehicle("hexa-15kg", mass=15, max_thrust=55, rotor=_rotors(_ring(6, 0.65)), motor_lag=0.1),
+        _vehicle("hexa-15kg", mass=15, max_thrust=55, rotor=ring_of_rotors(6, 0.65), motor_lag=0.1),
     )
     return {vehicle.name: vehicle for vehicle in vehicles}
 
@@ -45,9 +50,9 @@ def named_vehicles() -> dict[str, Vehicle]:
 def extreme_vehicles() -> dict[str, Vehicle]:
     """Return a 30 g quad, the lopsided quad and a 25 kg octocopter."""
     vehicles = (
-        _vehicle("quad-30g", mass=0.03, max_thrust=0.16, rotor=_rotors(_ring(4, 0.04))),
+        _vehicle("quad-30g", mass=0.03, max_thrust=0.16, rotor=ring_of_rotors(4, 0.04)),
         named_vehicles()["lopsided"],
-        _vehicle("octo-25kg", mass=25, max_thrust=60, rotor=_rotors(_ring(8, 0.8)), motor_lag=0.12),
+        _vehicle("octo-25kg", mass=25, max_thrust=60, rotor=ring_of_rotors(8, 0.8), motor_lag=0.12),
     )
     return {vehicle.name: vehicle for vehicle in vehicles}
 

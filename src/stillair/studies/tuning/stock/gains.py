@@ -14,7 +14,8 @@ from stillair.control.ready import ReadyController
 # The most by which a loop's gains may shrink and grow. The inner loops get less room, since they
 # also meet what no model here holds: a frame's flexing, and motors that heat up.
 REACH = {"horizontal": (4, 20), "vertical": (2, 4), "attitude": (2, 1.5), "rate": (3, 2)}
-RATE_INTEGRAL_REACH = (3, 4)  # It acts far below any mode of the frame.
+RATE_INTEGRAL_REACH = 4  # It acts far below any mode of the frame.
+INNER_LOOPS = ("attitude", "rate")
 LEAST_CHANGE = 0.05  # A gain that would move by a smaller share stays as it is.
 
 
@@ -49,20 +50,18 @@ class GainSpace:
     ranges: Mapping[str, tuple[float, float]]  # as the autopilot documents them
 
     @classmethod
-    def around(
-        cls, start: ReadyController, held: Collection[str], loops: Collection[str]
-    ) -> GainSpace:
-        """Free the gains of these loops, but for zeros, those `held`, and PX4's overall factor."""
+    def around(cls, start: ReadyController, held: Collection[str], raise_inner: bool) -> GainSpace:
+        """Free all gains but yaw's, zeros and those `held`. Inner ones may have only to fall."""
         twin, values = twin_of(start), start.settings
         ranges = {name: (x.low, x.high) for name, x in twin.documented(start.vehicle).items()}
         groups, reaches = defaultdict(list), {}
-        for loop in loops:
+        for loop, (down, up) in REACH.items():
             for name in twin.gains[loop]:
-                if name not in held and values[name] > 0 and re.search(r"_[PID](_ACC)?$", name):
+                if name not in held and values[name] > 0:
                     key = re.sub("ROLL|PITCH|RLL|PIT", "", name)
                     groups[key].append(name)
-                    is_integral = loop == "rate" and name.endswith("_I")
-                    reaches[key] = RATE_INTEGRAL_REACH if is_integral else REACH[loop]
+                    most = RATE_INTEGRAL_REACH if loop == "rate" and name[-1] == "I" else up
+                    reaches[key] = down, most if raise_inner or loop not in INNER_LOOPS else 1
         bounds = {}
         for key, names in groups.items():
             down, up = reaches[key]

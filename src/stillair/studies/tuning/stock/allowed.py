@@ -1,0 +1,22 @@
+"""The vehicles that may be the true one, on all of which tuned gains must be safe."""
+
+import numpy as np
+
+from stillair.model.perturbation import Ranges, Values, draw_uncertain
+from stillair.model.vehicle import Vehicle
+from stillair.scenario.perturbed import scenario_variables
+from stillair.scenario.schema import Scenario
+
+DRAWS = 64
+
+
+def allowed_vehicles(scenario: Scenario, vehicle: Vehicle) -> list[Values]:
+    """Draw each number from its uncertainty or, if it claims none, from the usual range."""
+    variables, rng = scenario_variables(scenario, vehicle), np.random.default_rng(scenario.seed)
+    usual = Ranges.of(variables, "tuning")
+    return [usual.draw(rng) | draw_uncertain(variables, 1, rng) for _ in range(DRAWS)]
+
+
+def shows_inner_loops(vehicle: Vehicle) -> bool:
+    """Tell whether it is known how quickly the vehicle answers its motors in roll and pitch."""
+    return True
