@@ -1,8 +1,10 @@
 """`tune`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+from stillair.api.common.autopilots import names_autopilot
 from stillair.api.common.entrants import (
     ScenarioLike,
     configure_all,
@@ -13,10 +15,18 @@ from stillair.api.common.entrants import (
 )
 from stillair.api.common.formats import CONTROLLER
 from stillair.api.common.options import CONTROL, ControlOptions, with_control
-from stillair.api.common.request import ControllerLike
+from stillair.api.common.request import ControllerLike, Request
 from stillair.api.common.workers import ClusterLike, open_workers
 from stillair.base.errors import InputError
-from stillair.base.files import FileName
+from stillair.base.files import FileName, as_path
+from stillair.base.parameter_file import is_parameter_file
+from stillair.control.controllers.stock.twin import Twin
+from stillair.exports.parameters import ParameterOutputs
+from stillair.studies.tuning.stock.result import ParameterTuning
+from stillair.studies.tuning.stock.study import tune_parameters
+from stillair.api.identify import identify
+from stillair.scenario.schema import Scenario
+from stillair.model.vehicle import Vehicle
 from stillair.base.outputs import check_outputs
 from stillair.base.schema import STRICT, entry, parse
 from stillair.control.controller_file import write_controller
@@ -42,14 +52,17 @@ def tune(
     control: ControlOptions,
     cluster: ClusterLike = None,
     **options: Any,
-) -> Tuning:
+) -> Tuning | ParameterTuning:
     """Search a controller's settings for a scenario, trying at most `budget` candidates.
 
     `settings` are held at the given values, and `options` are as for `fly`. The result's
-    `controller` works wherever one is named, and is saved to `out`.
+    `controller` works wherever one is named, and is saved to `out`. For a stock autopilot, `out`
+    names a parameter file, and the result's `changes` list what it holds.
     """
     effort, held = parse(_Effort, {"budget": budget}), control.settings or {}
     request = read_request(controller, control)
+    if isinstance(request.law, Twin) and not request.finished:
+        return _tune_autopilot(request, scenario, options, control, effort, out, overwrite)
     scene, vehicle = read_scene(scenario, options, [request])
     (file,) = check_outputs(
         "tune",

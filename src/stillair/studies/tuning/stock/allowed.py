@@ -7,7 +7,7 @@ from stillair.model.vehicle import Vehicle
 from stillair.scenario.perturbed import scenario_variables
 from stillair.scenario.schema import Scenario
 
-DRAWS = 64
+DRAWS = 48
 
 
 def allowed_vehicles(scenario: Scenario, vehicle: Vehicle) -> list[Values]:

@@ -37,7 +37,7 @@ def with_stiffer_outer_loops(controller: ReadyController, factor: float) -> Read
 
 
 # Every path through the outer loops passes exactly one of these.
-LAST_OUTER_GAINS = r"MPC_(XY|Z)_VEL_[PID]_ACC|PSC_(VELXY|ACCZ|NE_VEL|D_ACC)_[PID]"
+LAST_OUTER_GAINS = r"MPC_(XY|Z)_VEL_[PID]_ACC|PSC_(VELXY|ACCZ)_[PID]"
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class GainSpace:
 
     start: ReadyController
     groups: tuple[tuple[str, ...], ...]
+    loops: tuple[str, ...]  # of each group
     bounds: np.ndarray  # a row of low and high for each group
     ranges: Mapping[str, tuple[float, float]]  # as the autopilot documents them
 
@@ -61,21 +62,26 @@ class GainSpace:
                     key = re.sub("ROLL|PITCH|RLL|PIT", "", name)
                     groups[key].append(name)
                     most = RATE_INTEGRAL_REACH if loop == "rate" and name[-1] == "I" else up
-                    reaches[key] = down, most if raise_inner or loop not in INNER_LOOPS else 1
-        bounds = {}
+                    reaches[key] = loop, down, most if raise_inner or loop not in INNER_LOOPS else 1
+        bounds, loops = {}, []
         for key, names in groups.items():
-            down, up = reaches[key]
+            loop, down, up = reaches[key]
             low = max(1 / down, *(ranges[name][0] / values[name] for name in names))
             high = min(up, *(ranges[name][1] / values[name] for name in names))
             if min(low, 1) < max(high, 1) and low <= high:
                 bounds[tuple(names)] = math.log(min(low, 1)), math.log(max(high, 1))
-        return cls(start, tuple(bounds), np.array(list(bounds.values())), ranges)
+                loops.append(loop)
+        return cls(start, tuple(bounds), tuple(loops), np.array(list(bounds.values())), ranges)
+
+    def clipped(self, point: np.ndarray) -> np.ndarray:
+        """Return the nearest point within the bounds."""
+        return np.clip(point, *self.bounds.T)
 
     def controller(self, point: np.ndarray) -> ReadyController:
         """Return the controller at a point, with its gains rounded as a file will hold them."""
         gains = {
             name: float(np.clip(float(f"{value:.3g}"), *self.ranges[name]))
-            for names, step in zip(self.groups, point, strict=True)
+            for names, step in zip(self.groups, self.clipped(point), strict=True)
             for name in names
             if abs(step) >= LEAST_CHANGE
             for value in [self.start.settings[name] * math.exp(step)]

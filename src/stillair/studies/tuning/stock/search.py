@@ -14,12 +14,17 @@ from stillair.studies.tuning.stock.gusts import Errors, Gusts
 from stillair.studies.tuning.stock.margins import REQUIRED, USUAL_DELAY
 from stillair.studies.tuning.stock.settling import Settling, Strain
 
-POPULATION = 12
+POPULATION = 10
+# Factors on the outer loops, the attitude loop and the rate loop, for the first generation.
+FIRST_FACTORS = ((1.2, 1.9), (0.65, 1.0), (0.4, 0.6, 0.9, 1.35))
 FIRST_STEP = 0.25  # the first generation's standard deviation, in the logarithm of a gain
 FIRST_RUN = 2**30  # Far beyond the runs of the verdict.
 GUST_RUNS = 16
 WATCHED_CASES = 32  # of a strain and a vehicle, which every candidate flies
-ANCHOR = 0.01  # on the squared distance from the start, so that a gain without effect stays
+CHECK_EVERY = 2  # generations
+FORGOTTEN = 1.0  # of the logarithm of what a case once left, at each check
+OUTSIDE = 0.3  # on the squared distance beyond the bounds
+ANCHOR = 0.005  # on the squared distance from the start, so that a gain without effect stays
 FREE_ACTIVITY = 1.5  # times the motors' activity at the start, beyond which it is penalised
 UNSETTLED = 0.3  # the penalty for each factor of e by which a case fails to settle
 
@@ -30,13 +35,15 @@ Case = tuple[Strain, int]
 class _Judge:
     """Scores candidates on the same runs. Lower is better, and the start scores about 0."""
 
+    space: GainSpace
     gusts: Gusts
     settling: Settling
     runs: np.ndarray
     start: Errors
 
-    def __call__(self, controller: ReadyController, cases: Sequence[Case]) -> tuple[float, bool]:
+    def __call__(self, point: np.ndarray, cases: Sequence[Case]) -> tuple[float, bool]:
         """Return the score, and whether every one of these cases settled."""
+        controller, inside = self.space.controller(point), self.space.clipped(point)
         left = self.settling.left(controller, cases)
         excess = np.log(np.maximum(left, 1))
         errors = self.gusts.fly(controller, self.runs, FIRST_RUN)
@@ -46,7 +53,8 @@ class _Judge:
         )
         busier = max(activity - np.log(FREE_ACTIVITY), 0)
         unsettled = UNSETTLED * (excess.max() + excess.mean())
-        return (true + 3 * estimated) / 4 + busier + unsettled, not excess.any()
+        far = ANCHOR * inside @ inside + OUTSIDE * np.sum((point - inside) ** 2)
+        return (true + 3 * estimated) / 4 + busier + unsettled + far, not excess.any()
 
 
 def _log_ratio(new: np.ndarray, old: np.ndarray) -> float:
@@ -61,6 +69,18 @@ def _worst(cases: Sequence[Case], risk: np.ndarray) -> list[Case]:
     return [cases[at] for at in places.T.flat[:WATCHED_CASES]]
 
 
+def _first_guesses(space: GainSpace) -> list[np.ndarray]:
+    """Spread points over what differs most between vehicles: how stiff each loop can be."""
+    terms = [names[0].removesuffix("_ACC")[-1] for names in space.groups]
+    points = []
+    for outer, attitude, rate in product(*FIRST_FACTORS):
+        by_loop = {"horizontal": outer, "vertical": outer**0.5, "attitude": attitude, "rate": rate}
+        powers = {("horizontal", "I"): 2, ("horizontal", "D"): 0, ("rate", "D"): 0.7}
+        factors = [by_loop[x[0]] ** powers.get(x, 1) for x in zip(space.loops, terms, strict=True)]
+        points.append(space.clipped(np.log(factors)))
+    return points
+
+
 def search_gains(
     space: GainSpace,
     gusts: Gusts,
@@ -72,28 +92,38 @@ def search_gains(
 ) -> list[np.ndarray]:
     """Return the points found to have the required margins on every vehicle, the best first.
 
-    A candidate flies only the cases that came closest to failing. The best of each generation
-    then flies all of them, which shows the cases to watch next.
+    A candidate flies only the cases that came closest to failing. The best of a generation then
+    flies all of them, which shows the cases to watch next.
     """
     from cmaes import CMA  # Late: only this command needs it.
 
     vehicles = range(len(settling.allowed))
     cases = list(product(REQUIRED, vehicles))
     runs = gusts.on_allowed(np.resize(vehicles, GUST_RUNS).tolist(), USUAL_DELAY / 2)
-    judge = _Judge(gusts, settling, runs, gusts.fly(space.start, runs, FIRST_RUN))
-    origin = np.zeros(len(space.groups))
-    strategy = CMA(origin, FIRST_STEP, space.bounds, seed=seed, population_size=POPULATION)
+    judge = _Judge(space, gusts, settling, runs, gusts.fly(space.start, runs, FIRST_RUN))
     risk, safe = np.log(settling.left(space.start, cases)), []
-    for _ in range(generations):
+    points, strategy, unchecked = _first_guesses(space), None, []
+    for generation in range(generations):
+        judged = list(run_chunks(partial(judge, cases=_worst(cases, risk)), points, workers))
+        scores = [score for score, _ in judged]
+        if strategy is None:
+            mean = points[np.argmin(scores)]
+            strategy = CMA(mean, FIRST_STEP, seed=seed, population_size=POPULATION)
+        else:
+            strategy.tell(list(zip(points, scores, strict=True)))
+        unchecked += [(not settled, score, x) for x, (score, settled) in zip(points, judged)]
+        if (generations - 1 - generation) % CHECK_EVERY == 0:
+            _, score, best = min(unchecked, key=lambda each: each[:2])
+            left = _left_in_all(settling, space.controller(best), workers)
+            risk = np.maximum(risk - FORGOTTEN, np.log(left))
+            safe += [(score, best)] * bool(left.max() <= 1)
+            unchecked = []
         points = [strategy.ask() for _ in range(POPULATION)]
-        controllers = [space.controller(point) for point in points]
-        judged = list(run_chunks(partial(judge, cases=_worst(cases, risk)), controllers, workers))
-        scores = [score + ANCHOR * x @ x for x, (score, _) in zip(points, judged, strict=True)]
-        strategy.tell(list(zip(points, scores, strict=True)))
-        best = min(range(POPULATION), key=lambda at: (not judged[at][1], scores[at]))
-        left = settling.left(controllers[best], cases)
-        risk = np.maximum(risk - 0.5, np.log(left))  # A case that once failed is watched a while.
-        if left.max() <= 1:
-            safe.append((scores[best], points[best]))
         advance(1)
     return [point for _, point in sorted(safe, key=lambda pair: pair[0])]
+
+
+def _left_in_all(settling: Settling, controller: ReadyController, workers: Workers) -> np.ndarray:
+    vehicles = range(len(settling.allowed))
+    by_strain = ([(strain, at) for at in vehicles] for strain in REQUIRED)
+    return np.concatenate(list(run_chunks(partial(settling.left, controller), by_strain, workers)))

@@ -11,10 +11,10 @@ from stillair.model.perturbation import Values
 from stillair.scenario.perturbed import SCALES, perturbed
 from stillair.scenario.schema import Scenario
 from stillair.sim.rollout import Rollout
-from stillair.studies.tuning.stock.gains import with_stiffer_outer_loops
+from stillair.studies.tuning.stock.gains import with_gains, with_stiffer_outer_loops
 
 LONGEST_DELAY = 0.04  # s that a strain adds, at most
-DURATION, JUDGED_FROM = 12, 9  # s
+DURATION, JUDGED_FROM = 10, 7.5  # s
 NUDGE = (0.3, 0.3, 0.15)  # m off the setpoint at the start
 SHOVE = (1.5, 1.5, 0.5)  # m, far enough to reach the limits of tilt, rate and acceleration
 SETTLED_ERROR = 0.05  # m
@@ -66,6 +66,8 @@ class Settling:
 
     def left(self, controller: ReadyController, cases: Sequence[tuple[Strain, int]]) -> np.ndarray:
         """Return what is left of the start in each case, over what counts as settled."""
+        if "guided_shaping" in controller.settings:  # It would smooth the start's error away.
+            controller = with_gains(controller, {"guided_shaping": 0})
         gains = {
             factor: pack(with_stiffer_outer_loops(controller, factor).parameters)
             for factor in {strain.outer_gain for strain, _ in cases}

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -20,12 +21,21 @@ from stillair.studies.tuning.stock.result import ParameterTuning, Standing
 from stillair.studies.tuning.stock.search import POPULATION, search_gains
 from stillair.studies.tuning.stock.settling import Settling
 
-DEFAULT_BUDGET = 360  # candidates
-LONGEST_SEARCH_FLIGHT = 40  # s
+DEFAULT_BUDGET = 280  # candidates
+SEARCH_LEAD_IN, SEARCH_HOLD, SEARCH_PATH = 8, 16, 30  # s, at most
 VERDICT_RUNS = 32
 FINALISTS = 3
 WORTHWHILE = 0.9  # of the error before; a smaller gain does not repay a test flight
 TRUE_TOLERANCE = 1.01  # On plain GPS the true error is the receiver's, whatever the gains.
+TOO_LITTLE_MARGIN = "lack the required stability margins"
+
+
+def _shortened(scenario: Scenario) -> Scenario:
+    """Cut the flight that every candidate makes."""
+    longest = SEARCH_HOLD if scenario.path == "hover" else SEARCH_PATH
+    duration, lead_in = min(scenario.duration, longest), min(scenario.lead_in_s, SEARCH_LEAD_IN)
+    settle = min(scenario.settle, duration / 2)
+    return replace(scenario, duration=duration, lead_in=lead_in, settle=settle)
 
 
 def _standing(controller: ReadyController, gusts: Gusts, settling: Settling) -> Standing:
@@ -41,7 +51,7 @@ def _standing(controller: ReadyController, gusts: Gusts, settling: Settling) -> 
 def objection(after: Standing, before: Standing) -> str | None:
     """Say why gains are not to be advised, as the end of a sentence about them."""
     if not after.margins.enough:
-        return "lack the required stability margins"
+        return TOO_LITTLE_MARGIN
     if after.described.crashes or after.allowed.crashes:
         return "crash in some of the gusts"
     if np.any(after.allowed.estimated > before.allowed.estimated):
@@ -76,25 +86,20 @@ def tune_parameters(
     if len(space.groups) < 2:
         raise InputError("--set: holds nearly all gains; leave at least two free to be tuned")
     generations = max((budget or DEFAULT_BUDGET) // POPULATION, 1)
-    short = scenario
-    if scenario.duration > LONGEST_SEARCH_FLIGHT:
-        settle = min(scenario.settle, LONGEST_SEARCH_FLIGHT / 2)
-        short = replace(scenario, duration=LONGEST_SEARCH_FLIGHT, settle=settle)
     with progress("Tuning", generations + 2) as advance:
-        settling = Settling(start, scenario, allowed)
+        settling, short = Settling(start, scenario, allowed), _shortened(scenario)
         points = search_gains(
             space, Gusts(start, short, allowed), settling, generations, scenario.seed, threads, advance
         )
         judge = partial(_standing, gusts=Gusts(start, scenario, allowed), settling=settling)
         finalists = [space.controller(point) for point in points[:FINALISTS]]
-        standings = run_chunks(judge, [start, *finalists], threads)
-        before = next(standings)
+        before, *first = run_chunks(judge, [start, *finalists[:1]], threads)
         advance(1)
         tried = generations * POPULATION
         kept = ParameterTuning(scenario, start, start, before, before, len(allowed), tried)
         faults = []
-        for controller, after in zip(finalists, standings, strict=True):
+        for controller, after in zip(finalists, chain(first, map(judge, finalists[1:])), strict=True):
             if not (fault := objection(after, before)):
                 return replace(kept, controller=controller, after=after)
             faults.append(fault)
-    return replace(kept, objection=faults[0] if faults else "lack the required stability margins")
+    return replace(kept, objection=faults[0] if faults else TOO_LITTLE_MARGIN)
