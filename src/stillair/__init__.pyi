@@ -26,6 +26,7 @@ from stillair.studies.limits.study import Limits
 from stillair.studies.reproduction.result import Reproduction
 from stillair.studies.scoreboard.board import Scoreboard
 from stillair.studies.tuning.search import Tuning
+from stillair.studies.tuning.stock.result import ParameterTuning
 
 __version__: str
 
@@ -275,9 +276,10 @@ def tune(
     threads: int | None = None,
     cluster: ClusterLike = None,
     **options: Any,
-) -> Tuning:
+) -> Tuning | ParameterTuning:
     """Search a controller's settings for a scenario, trying at most `budget` candidates.
 
     `settings` are held at the given values, and `options` are as for `fly`. The result's
-    `controller` works wherever one is named, and is saved to `out`.
+    `controller` works wherever one is named, and is saved to `out`. For a stock autopilot, `out`
+    names a parameter file, and the result's `changes` list what it holds.
     """

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from stillair.api.common.entrants import (
@@ -15,16 +14,14 @@ from stillair.api.common.entrants import (
 from stillair.api.common.formats import PAGE
 from stillair.api.common.options import CONTROL, ControlOptions, with_control
 from stillair.api.common.outdoors import read_outdoor_scene, stated_settings, wind_of
-from stillair.api.common.request import ControllerLike, Request
+from stillair.api.common.request import ControllerLike
 from stillair.api.common.workers import ClusterLike, open_workers
 from stillair.api.identify import identify
 from stillair.base.errors import InputError
 from stillair.base.files import FileName
 from stillair.base.outputs import check_outputs
-from stillair.base.parameter_file import is_parameter_file
 from stillair.base.schema import STRICT, entry, parse
 from stillair.control.controllers.stock.twin import Twin
-from stillair.control.registry import CONTROLLERS
 from stillair.model.vehicle import Vehicle
 from stillair.scenario.schema import Scenario
 from stillair.studies.limits.plan import MAX_WIND, RELIABILITY, WIND_STEP, Plan
@@ -63,12 +60,6 @@ def _plan(
             f"{CONFIDENCE:.0%} confidence; for a quicker look, lower --reliability"
         )
     return plan
-
-
-def _is_log(request: Request) -> bool:
-    from_file = isinstance(request.law, Twin) and request.label not in CONTROLLERS
-    path = Path(request.label)
-    return from_file and not request.finished and path.is_file() and not is_parameter_file(path)
 
 
 def _logged_winds(logs: Sequence[str], vehicle: Vehicle) -> dict[str, LoggedWind]:
@@ -111,7 +102,7 @@ def limits(
         | {"uncertainty": uncertainty, "wind_step": wind_step, "max_wind": max_wind},
     )
     requests, named = read_requests(controllers, control)
-    logs = [request.label for request in requests if _is_log(request)]
+    logs = [request.label for request in requests if request.is_log]
     if logs and "vehicle" not in stated_settings(scenario, options):
         options["vehicle"] = identify(logs[0]).vehicle
     scene, vehicle, any_side = read_outdoor_scene(scenario, options, requests)

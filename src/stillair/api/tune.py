@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from stillair.api.common.autopilots import names_autopilot
 from stillair.api.common.entrants import (
     ScenarioLike,
     configure_all,
@@ -15,30 +14,65 @@ from stillair.api.common.entrants import (
 )
 from stillair.api.common.formats import CONTROLLER
 from stillair.api.common.options import CONTROL, ControlOptions, with_control
+from stillair.api.common.outdoors import stated_settings
 from stillair.api.common.request import ControllerLike, Request
 from stillair.api.common.workers import ClusterLike, open_workers
+from stillair.api.identify import identify
 from stillair.base.errors import InputError
 from stillair.base.files import FileName, as_path
-from stillair.base.parameter_file import is_parameter_file
-from stillair.control.controllers.stock.twin import Twin
-from stillair.exports.parameters import ParameterOutputs
-from stillair.studies.tuning.stock.result import ParameterTuning
-from stillair.studies.tuning.stock.study import tune_parameters
-from stillair.api.identify import identify
-from stillair.scenario.schema import Scenario
-from stillair.model.vehicle import Vehicle
 from stillair.base.outputs import check_outputs
 from stillair.base.schema import STRICT, entry, parse
 from stillair.control.controller_file import write_controller
+from stillair.control.controllers.stock.twin import Twin
+from stillair.control.registry import CONTROLLERS
+from stillair.exports.parameters import ParameterOutputs
 from stillair.sim.setup import check_length, physics_rate
 from stillair.studies.tuning.search import POPULATION, Tuning, run_tuning
 from stillair.studies.tuning.space import check_tunable
+from stillair.studies.tuning.stock.gains import twin_of
+from stillair.studies.tuning.stock.result import ParameterTuning
+from stillair.studies.tuning.stock.study import tune_parameters
 
 
 @dataclass(frozen=True)
 class _Effort:
     __pydantic_config__ = STRICT
     budget: int | None = entry(None, ge=POPULATION, le=1_000_000)
+
+
+def _tune_autopilot(
+    request: Request,
+    scenario: ScenarioLike,
+    options: dict[str, Any],
+    control: ControlOptions,
+    budget: int | None,
+    out: FileName | None,
+    overwrite: bool,
+) -> ParameterTuning:
+    if request.label not in CONTROLLERS and "vehicle" not in stated_settings(scenario, options):
+        if not request.is_log:
+            raise InputError(
+                f"--vehicle: is needed, as {request.label} says nothing of mass, inertia or "
+                "thrust; make a vehicle file with `stillair identify LOG --out VEHICLE.toml`"
+            )
+        options["vehicle"] = identify(request.label).vehicle
+    scene, vehicle = read_scene(scenario, options, [request])
+    inputs, files, saved = [*scene_files(scenario, scene), request.label], None, None
+    if out is not None and as_path(out, "--out").suffix.lower() == CONTROLLER.extensions[0]:
+        (saved,) = check_outputs("tune", {"--out": (out, CONTROLLER)}, inputs, overwrite)
+    elif out is not None:
+        files = ParameterOutputs.checked("tune", out, inputs, overwrite)
+    (start,) = configure_all([request], vehicle, control, scene.physics)
+    check_length(scene, physics_rate([start.rate]))
+    held = request.translated(control.settings)
+    tuning = tune_parameters(start, scene, workers=control.threads, held=held, budget=budget)
+    if saved:
+        write_controller(tuning.controller, saved)
+    if not files:
+        return tuning
+    origin = f"For {vehicle.name}, on top of the parameters of {Path(request.label).name}."
+    comments = [origin, tuning.margin_text, *tuning.notes]
+    return replace(tuning, files=files.write(twin_of(start), tuning.changes, vehicle, comments))
 
 
 @with_control(*CONTROL)
@@ -62,7 +96,9 @@ def tune(
     effort, held = parse(_Effort, {"budget": budget}), control.settings or {}
     request = read_request(controller, control)
     if isinstance(request.law, Twin) and not request.finished:
-        return _tune_autopilot(request, scenario, options, control, effort, out, overwrite)
+        if cluster is not None:
+            raise InputError("--cluster: an autopilot is tuned in seconds on one machine")
+        return _tune_autopilot(request, scenario, options, control, effort.budget, out, overwrite)
     scene, vehicle = read_scene(scenario, options, [request])
     (file,) = check_outputs(
         "tune",

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,7 @@ Autopilot = Literal["px4", "arducopter"]
 EXTENSIONS = (".params", ".param", ".parm")
 SIZE_LIMIT = 4 * 2**20  # bytes; a whole file has about 50 kB
 INT32, REAL32 = 6, 9  # of MAV_PARAM_TYPE, in which all below 9 are integers
+COMMENT_WIDTH = 90  # characters
 AUTOPILOT_COMPONENT = 1  # MAV_COMP_ID_AUTOPILOT1; gimbals and cameras have parameters too
 STACKS: dict[Autopilot, str] = {"px4": "PX4 Pro", "arducopter": "ArduPilot"}
 # How the names begin that only one of the two has.
@@ -180,7 +182,7 @@ def parameter_text(parameters: ParameterFile, extension: str, comments: Sequence
         header += [f"Stack: {STACKS[parameters.autopilot]}", "Vehicle: Multi-Rotor"]
     if parameters.version:
         header.append(f"Version: {'.'.join(map(str, parameters.version))}")
-    header += [line for comment in comments for line in comment.splitlines()]
+    header += [line for comment in comments for line in textwrap.wrap(comment, COMMENT_WIDTH)]
     if typed:
         header += ["", "Vehicle-Id Component-Id Name Value Type"]
     lines = [f"# {line}".rstrip() for line in header]

@@ -6,10 +6,17 @@ from typer import Argument, Option
 
 from stillair.api.common.options import CONTROL
 from stillair.cli.common.command import Printout, command
-from stillair.cli.common.options import ABOUT_CONTROLLER, ControllerOut
+from stillair.cli.common.options import WRITES
 
 if TYPE_CHECKING:
     from stillair.studies.tuning.search import Tuning
+    from stillair.studies.tuning.stock.result import ParameterTuning
+
+BESIDE = {
+    "undo": "undoes the change",
+    "drag": "holds the measured drag, for the estimator",
+    "drag_undo": "undoes that",
+}
 
 
 @command(
@@ -19,20 +26,39 @@ if TYPE_CHECKING:
     seed="Fixes the search and its winds. [default: 0]",
 )
 def tune(
-    tuning: "Tuning",
-    controller: Annotated[str, Argument(metavar="NAME|FILE", help=ABOUT_CONTROLLER)],
-    out: ControllerOut = None,
+    tuning: "Tuning | ParameterTuning",
+    controller: Annotated[
+        str,
+        Argument(
+            metavar="NAME|FILE", help="A controller, or an autopilot's log or parameter file."
+        ),
+    ],
+    out: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Write a controller file (.safetensors) or, for an autopilot, a parameter file "
+            "(.params or .param) with a file that undoes it.",
+        ),
+        WRITES,
+    ] = None,
     budget: Annotated[
         int | None,
         Option(
             metavar="N",
             help="Candidates that the tuning tries. [default: 128 for each setting, at most 1600, "
-            "and fewer for NMPC]",
+            "and fewer for NMPC; 280 for an autopilot]",
         ),
     ] = None,
 ) -> Printout:
     """Search a controller's settings for a scenario. Those given by --set are held."""
     from stillair.report.tables.common import headline
-    from stillair.report.tables.tuning import tuning_tables
+    from stillair.report.tables.tuning import parameter_tables, tuning_tables
+    from stillair.studies.tuning.search import Tuning
 
-    return headline(tuning.scenario, tuning.vehicle), tuning_tables(tuning), tuning.notes
+    title = headline(tuning.scenario, tuning.vehicle)
+    if isinstance(tuning, Tuning):
+        return title, tuning_tables(tuning), tuning.notes
+    files = [f"{tuning.files[key]} {use}." for key, use in BESIDE.items() if key in tuning.files]
+    notes = [tuning.margin_text, *tuning.notes, tuning.next_flight, " ".join(files)]
+    return title, parameter_tables(tuning), filter(None, notes)

@@ -58,7 +58,7 @@ DRAG_MODELS = {
         (1, 13),
         (0.15, 100),
         (2, 200),
-        "The estimator uses these once drag fusion is on: EKF2_DRAG_CTRL, or EKF2_AID_MASK in 1.13.",
+        "These count once drag fusion is on: by EKF2_DRAG_CTRL, or EKF2_AID_MASK in 1.13.",
     ),
     "arducopter": DragModel(
         "EK3_DRAG_",

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from stillair.api.common.autopilots import names_autopilot, read_twin
 from stillair.base.errors import InputError, suggest
 from stillair.base.files import FileName, as_path, name_or_file
+from stillair.base.parameter_file import is_parameter_file
 from stillair.base.schema import STRICT, entry
 from stillair.control.contract import Controller, Settings
 from stillair.control.controller_file import read_controller
@@ -169,6 +170,13 @@ class Request:
     def needs_training(self) -> bool:
         """Whether its weights are yet to come from the cache or a training."""
         return self.finished is None and self.law.trainer is not None
+
+    @property
+    def is_log(self) -> bool:
+        """Whether the user named an autopilot by its flight log."""
+        from_file = isinstance(self.law, Twin) and self.label not in CONTROLLERS
+        path = Path(self.label)
+        return from_file and not self.finished and path.is_file() and not is_parameter_file(path)
 
     def translated(self, settings: Settings | None) -> Settings:
         """Return settings under the law's own names. An autopilot's differ between versions."""

@@ -4,6 +4,9 @@ from typing import Any
 
 from stillair.report.tables.common import MISSING, Table, in_cm, plain_text
 from stillair.studies.tuning.search import Tuning
+from stillair.studies.tuning.stock.gains import twin_of
+from stillair.studies.tuning.stock.margins import DELAY_STEPS, GAIN_STEPS
+from stillair.studies.tuning.stock.result import ParameterTuning, Standing
 from stillair.studies.tuning.trials import DELAYS
 
 
@@ -41,3 +44,27 @@ def tuning_tables(tuning: Tuning) -> list[Table]:
         Table(title, ("figure", "before", "after"), figures),
         Table("Settings", ("name", "before", "after"), settings),
     ]
+
+
+def _standing_figures(standing: Standing) -> dict[str, str]:
+    margins, runs = standing.margins, standing.described
+    gain = f"{margins.gain:g}{'+' * (margins.gain == GAIN_STEPS[-1])}"
+    delay = f"{1000 * margins.delay:.0f}{'+' * (margins.delay == DELAY_STEPS[-1])}"
+    return {
+        "RMSE of the estimate in cm": in_cm(standing.estimated_rmse_m),
+        "true RMSE in cm": in_cm(standing.rmse_m),
+        "crashes": f"{runs.crashes}/{len(runs.true)}",
+        "gain margin": gain if margins.gain > 1 else f"under {GAIN_STEPS[0]:g}",
+        "delay margin in ms": delay if margins.delay else f"under {1000 * DELAY_STEPS[0]:.0f}",
+        "settles when lighter": "yes" if margins.lighter else "no",
+    }
+
+
+def parameter_tables(tuning: ParameterTuning) -> list[Table]:
+    """Tabulate a stock autopilot's figures before and after, and the parameters that change."""
+    before, after = _standing_figures(tuning.before), _standing_figures(tuning.after)
+    figures = [(name, before[name], after[name]) for name in before]
+    changes = [(name, *map(plain_text, values)) for name, values in tuning.changes.items()]
+    title = f"{twin_of(tuning.start).title} on unseen runs, after {tuning.candidates} candidates"
+    tables = [Table(title, ("figure", "before", "after"), figures)]
+    return tables + [Table("Parameters", ("name", "from", "to"), changes)] * bool(changes)

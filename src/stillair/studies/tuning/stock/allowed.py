@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stillair.model.perturbation import Ranges, Values, draw_uncertain
+from stillair.model.perturbation import GUESSED, Ranges, Values, draw_uncertain
 from stillair.model.vehicle import Vehicle
 from stillair.scenario.perturbed import scenario_variables
 from stillair.scenario.schema import Scenario
@@ -19,4 +19,4 @@ def allowed_vehicles(scenario: Scenario, vehicle: Vehicle) -> list[Values]:
 
 def shows_inner_loops(vehicle: Vehicle) -> bool:
     """Tell whether it is known how quickly the vehicle answers its motors in roll and pitch."""
-    return True
+    return all(vehicle.source[key] not in GUESSED for key in ("inertia", "motor_lag"))

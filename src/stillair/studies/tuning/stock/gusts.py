@@ -41,7 +41,9 @@ class Errors:
 class Gusts:
     """Flights of any gains in the scenario."""
 
-    def __init__(self, start: ReadyController, scenario: Scenario, allowed: Sequence[Values]):
+    def __init__(
+        self, start: ReadyController, scenario: Scenario, allowed: Sequence[Values]
+    ) -> None:
         self._scenario, self._vehicle, self._allowed = scenario, start.vehicle, allowed
         room = delay_room(start, scenario, allowed)
         self._rollout = Rollout(start, replace(scenario, delay=room), start.vehicle)

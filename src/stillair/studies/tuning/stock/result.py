@@ -20,7 +20,7 @@ MEASURING_FLIGHTS = {
     "px4": "Add 'high rate' to SDLOG_PROFILE. In calm air and an open space, hover in Position "
     "mode and run autotune, which takes about a minute, with MC_AT_APPLY set to 0 so that it "
     "changes no gain.",
-    "arducopter": "Add 'fast attitude' and 'PID' to LOG_BITMASK, and put SystemID on a mode switch. "
+    "arducopter": "Add 'fast attitude' and 'PID' to LOG_BITMASK, and put SystemID on a switch. "
     "In calm air and an open space, fly one sweep with SID_AXIS set to 7 and one with 8. That "
     "mode holds neither position nor height, so the pilot must.",
 }
@@ -135,7 +135,14 @@ class ParameterTuning:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know, besides `margin_text` and `next_flight`."""
-        notes = self.scenario.notes
+        notes = [*self.scenario.notes, *self.start.notes]
+        declared = self.start.law.settings(self.vehicle, self.start.rate)
+        if given := [
+            f"{name}={value:g}"
+            for name, value in self.start.settings.items()
+            if value != declared[name].default
+        ]:
+            notes.append(f"This assumes {', '.join(given)} on the drone. No file sets that.")
         if self.objection:
             notes.append(
                 f"No change is advised: the best of {self.candidates} sets of gains that were "

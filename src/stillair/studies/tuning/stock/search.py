@@ -111,7 +111,9 @@ def search_gains(
             strategy = CMA(mean, FIRST_STEP, seed=seed, population_size=POPULATION)
         else:
             strategy.tell(list(zip(points, scores, strict=True)))
-        unchecked += [(not settled, score, x) for x, (score, settled) in zip(points, judged)]
+        unchecked += [
+            (not settled, score, x) for x, (score, settled) in zip(points, judged, strict=True)
+        ]
         if (generations - 1 - generation) % CHECK_EVERY == 0:
             _, score, best = min(unchecked, key=lambda each: each[:2])
             left = _left_in_all(settling, space.controller(best), workers)

@@ -36,7 +36,9 @@ class Strain:
 class Settling:
     """Flights of any gains on each vehicle under each strain."""
 
-    def __init__(self, start: ReadyController, scenario: Scenario, allowed: Sequence[Values]):
+    def __init__(
+        self, start: ReadyController, scenario: Scenario, allowed: Sequence[Values]
+    ) -> None:
         self.allowed, self._vehicle = allowed, start.vehicle
         self._calm = Scenario(
             **{key: getattr(scenario, key) for key in ("physics", "delay", "com_offset", *SCALES)},
@@ -78,11 +80,8 @@ class Settling:
         )
         hover = self._vehicle.hover_thrust.mean()
         activity = figures["thrust_change_n"] * controller.rate / hover
-        self.last = figures, activity
         left = np.maximum(figures["rmse_m"] / SETTLED_ERROR, activity / SETTLED_ACTIVITY)
         return np.nan_to_num(left, nan=CRASHED)
-
-
 
 
 def delay_room(start: ReadyController, scenario: Scenario, allowed: Sequence[Values]) -> float:

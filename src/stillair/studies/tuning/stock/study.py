@@ -89,7 +89,13 @@ def tune_parameters(
     with progress("Tuning", generations + 2) as advance:
         settling, short = Settling(start, scenario, allowed), _shortened(scenario)
         points = search_gains(
-            space, Gusts(start, short, allowed), settling, generations, scenario.seed, threads, advance
+            space,
+            Gusts(start, short, allowed),
+            settling,
+            generations,
+            scenario.seed,
+            threads,
+            advance,
         )
         judge = partial(_standing, gusts=Gusts(start, scenario, allowed), settling=settling)
         finalists = [space.controller(point) for point in points[:FINALISTS]]
@@ -98,7 +104,9 @@ def tune_parameters(
         tried = generations * POPULATION
         kept = ParameterTuning(scenario, start, start, before, before, len(allowed), tried)
         faults = []
-        for controller, after in zip(finalists, chain(first, map(judge, finalists[1:])), strict=True):
+        for controller, after in zip(
+            finalists, chain(first, map(judge, finalists[1:])), strict=True
+        ):
             if not (fault := objection(after, before)):
                 return replace(kept, controller=controller, after=after)
             faults.append(fault)
