@@ -1,4 +1,4 @@
-/* A quad X on flat ground, in an autopilot's own frames. It shares no code with stillair.
+/* A quad X on rigid ground, in an autopilot's own frames. It shares no code with stillair.
    Before this text: UP is +1 where z points up and -1 where it points down, and MOTORS lists each
    motor's x and y sign and the sign of its torque about z, all in the autopilot's body frame. */
 
@@ -10,9 +10,11 @@
 float airframe[7]; /* mass, inertia, half the distance between rotors, torque ratio, motor lag */
 float position[3], velocity[3], attitude[4] = {1}, rates[3], thrusts[4], push[3];
 float position_error[3], velocity_error[3], heading_error[1]; /* of the estimate */
+/* m/s upward by which the next impact leaves the estimated climb wrong. The height drifts with it. */
+float impact_bias[1];
 float milliseconds[1];
 
-static float accel[3], accel_slope[3];
+static float accel[3], accel_slope[3], climb_bias;
 
 static void multiply(float out[4], const float p[4], const float q[4]) {
   const float r[4] = {p[0] * q[0] - p[1] * q[1] - p[2] * q[2] - p[3] * q[3],
@@ -38,6 +40,23 @@ static void estimated_attitude(float out[4]) {
   multiply(out, turn, attitude);
 }
 
+/* Return whether it rests on the ground. A harder touch is a bounce, and upsets the estimator. */
+static int meet_ground(float dt) {
+  const float hard = 0.1f, restitution = 0.35f, recovery_time = 5; /* m/s, 1 and s */
+  const float sink = -UP * velocity[2];
+  const int touches = UP * position[2] <= 0 && sink >= 0;
+  float change = -dt / recovery_time * climb_bias;
+  if (touches && sink > hard) {
+    velocity[2] *= -restitution;
+    change += UP * impact_bias[0];
+    impact_bias[0] = 0;
+  }
+  climb_bias += change;
+  velocity_error[2] += change;
+  position_error[2] += dt * climb_bias;
+  return touches && sink <= hard;
+}
+
 /* Fly a millisecond on thrust commands [N]. Null stands for a perfect built-in controller. */
 static void advance(const float *commands) {
   static const float motors[4][3] = MOTORS;
@@ -60,7 +79,7 @@ static void advance(const float *commands) {
     velocity[i] += dt * (world[i] / mass + push[i] - 0.2f * velocity[i] - (i == 2) * UP * 9.81f);
     rates[i] += dt * (torque[i] + (inertia[j] - inertia[k]) * rates[j] * rates[k]) / inertia[i];
   }
-  const int still = !commands || (UP * position[2] <= 0 && UP * velocity[2] <= 0);
+  const int still = !commands || meet_ground(dt);
   for (int i = 0; i < 3; i++) {
     if (still) velocity[i] = rates[i] = 0;
     position[i] += dt * velocity[i];

@@ -7,9 +7,9 @@ import casadi as ca
 import numpy as np
 
 from stillair.control.bridge import ground, jumps, setpoints
-from stillair.control.bridge.ground import Ground
+from stillair.control.bridge.ground import Ground, Lift
 from stillair.control.bridge.jumps import Jumps, yaw_of
-from stillair.control.bridge.messages import Estimate, Goal
+from stillair.control.bridge.messages import LARGEST, Estimate, Goal
 from stillair.control.bridge.setpoints import Setpoint, Target
 from stillair.kernel import select, tree_map
 from stillair.model.paths.reference import Reference
@@ -28,13 +28,16 @@ class BridgeParameters:
     motor_blend: ca.SX  # the part of the way to its command that a motor gets in a step
     idle_thrust: ca.SX  # N per rotor
     hover_thrust: ca.SX  # N per rotor, on average
+    idle_lift: ca.SX  # m/s^2 from all rotors
 
     @classmethod
     def of(cls, vehicle: Vehicle, rate: int) -> BridgeParameters:
         """Work them out for steps at `rate` [Hz]."""
         lag_in_steps = (vehicle.motor_lag + vehicle.delay) * rate
         blend = -math.expm1(-1 / lag_in_steps) if lag_in_steps else 1.0
-        return cls(1 / rate, vehicle.mass, blend, vehicle.min_thrust, vehicle.hover_thrust.mean())
+        idle, hover = vehicle.min_thrust, vehicle.hover_thrust.mean()
+        idle_lift = len(vehicle.rotor) * idle / vehicle.mass
+        return cls(1 / rate, vehicle.mass, blend, idle, hover, idle_lift)
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,16 @@ class Orders:
     measurement: Measurement
     target: Target
     thrust: ca.SX  # N for every rotor, if it does not step
+    idle_thrust: ca.SX  # N per rotor
+    ceiling: ca.SX  # N beyond idle for all rotors together, to which a larger answer is scaled down
     landed: ca.SX
     sound: ca.SX  # 0 if the autopilot should take over; the thrust serves until it does
+
+    def under_ceiling(self, thrust: ca.SX) -> ca.SX:
+        """Limit the controller's thrusts [N]. Scaling keeps the torque's direction."""
+        extra = thrust - self.idle_thrust
+        total = ca.sum1(extra)
+        return select(total > self.ceiling, self.idle_thrust + extra * self.ceiling / total, thrust)
 
 
 def start_bridge(estimate: Estimate) -> BridgeMemory:
@@ -112,7 +123,8 @@ def bridge_step(
     blind = replace(state, position=held.position, velocity=np.zeros(3))
     state = select(estimate.has_position, state, blind)
 
-    watched = ground.watch(memory.ground, estimate, goal, state.position[2], memory.lift, period)
+    lift = Lift(memory.lift, parameters.idle_lift)
+    watched = ground.watch(memory.ground, estimate, goal, state.position[2], lift, period)
     contact = select(whole, watched, memory.ground)
     airborne = ca.logic_not(contact.landed)
     taking_off = ca.logic_and(whole, ground.wants_take_off(contact, estimate, goal))
@@ -126,6 +138,7 @@ def bridge_step(
     setpoint = Setpoint.of(goal, ca.logic_and(whole, flies), ca.logic_and(whole, airborne))
     target = setpoints.follow(held, setpoint, state.position, faded, period)
 
+    unloading = ca.logic_and(whole, contact.unloading)
     orders = Orders(
         # The ground's push is no disturbance to learn.
         resets=ca.logic_or(contact.landed, ca.logic_not(was_engaged)),
@@ -133,6 +146,8 @@ def bridge_step(
         measurement=Measurement(state, _accel_without_lag(estimate, lift_change, period)),
         target=target,
         thrust=select(contact.landed, parameters.idle_thrust, parameters.hover_thrust),
+        idle_thrust=parameters.idle_thrust,
+        ceiling=select(unloading, parameters.mass * contact.ceiling(lift), LARGEST),
         landed=contact.landed,
         sound=ca.logic_and(whole, memory.failing_time < PATIENCE),
     )

@@ -121,7 +121,9 @@ class Bridged(Controller):
         )
         idle = (orders.thrust * ca.SX.ones(outputs.thrust.shape), 1, 0)
         thrust, ok, started = select(
-            orders.flies, (outputs.thrust, outputs.ok, controller.started), idle
+            orders.flies,
+            (orders.under_ceiling(outputs.thrust), outputs.ok, controller.started),
+            idle,
         )
         diagnostics = outputs.diagnostics | {"landed": orders.landed}
         following = BridgedMemory(bridge, replace(controller, started=started), thrust, ok)
