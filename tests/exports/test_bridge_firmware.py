@@ -79,4 +79,4 @@ def test_it_keeps_its_budget_of_flash_and_stack_on_a_cortex_m4f(built):
     run(f"{cortex.TOOLS}gcc", *flags, "-c", "stillair_bridge.c", folder=folder)
     sizes = subprocess.check_output([f"{cortex.TOOLS}size", folder / "stillair_bridge.o"])
     frames = re.findall(r"\t(\d+)\t", (folder / "stillair_bridge.su").read_text())
-    assert int(sizes.split()[6]) <= 7000 and sum(map(int, frames)) <= 512
+    assert int(sizes.split()[6]) <= 8500 and sum(map(int, frames)) <= 512

@@ -24,7 +24,10 @@ SMOOTHING_TIME = 0.08  # s, against vibration
 # The part of its weight that something else must carry to start the unloading. One foot carries
 # little, but a vehicle that only holds its height in gusts should be left alone.
 TOUCH_SUPPORT, TOUCH_SUPPORT_IN_HOLD = 0.2, 0.4
-CLEAR_DESCENT_WISH = 0.25  # m or m/s, from which the first applies
+CLEAR_DESCENT_WISH = 0.1  # m or m/s, from which the first applies
+JOLT = 0.3 * GRAVITY  # m/s^2 in a single reading that start it too, beyond the vibration
+JOLT_OVER_VIBRATION = 4.0
+VIBRATION_TIME = 1.0  # s over which that is measured
 TOUCH_SPEED = 2.0  # m/s of estimated speed, above which it is not standing on anything
 UNLOADED_FORCE = 0.7 * GRAVITY  # m/s^2 that the ceiling lets the accelerometer read
 LOWEST_CEILING = 0.1  # of the way from idle to a hover
@@ -54,6 +57,7 @@ class Ground:
     landed: ca.SX
     height: ca.SX  # m, as the controller sees it
     felt: ca.SX = GRAVITY  # m/s^2 upward at the accelerometer, smoothed
+    vibration: ca.SX = 0.0  # m/s^2 by which its readings differ from that, on average
     lifted: ca.SX = GRAVITY  # m/s^2 upward from the modelled rotors, smoothed alike
     hover_lift: ca.SX = GRAVITY  # m/s^2 of modelled lift that it truly takes to stay up
     unloading: ca.SX = 0.0  # whether the thrust has a ceiling
@@ -118,6 +122,16 @@ def _watch_for_lift_off(ground: Ground, estimate: Estimate, height: ca.SX, lift:
     )
 
 
+def _seems_to_touch(ground: Ground, wish: ca.SX, upward: ca.SX) -> ca.SX:
+    support = 1 - ground.needed_lift / ground.hover_lift
+    jolted = upward - ground.felt > JOLT + JOLT_OVER_VIBRATION * ground.vibration
+    return select(
+        wish < -CLEAR_DESCENT_WISH,
+        ca.logic_or(jolted, support > TOUCH_SUPPORT),
+        support > TOUCH_SUPPORT_IN_HOLD,
+    )
+
+
 def _learn_hover(ground: Ground, in_the_air: ca.SX, fell: ca.SX, period: ca.SX) -> ca.SX:
     """The rotors may be stronger than the vehicle file says, and a load or the wind may change."""
     gap = ground.needed_lift - ground.hover_lift
@@ -133,10 +147,8 @@ def _watch_for_landing(
 ) -> Ground:
     velocity, wish = estimate.state.velocity, _climb_wish(goal, estimate)
     descending = wish < -DESCENT_WISH
-    support = select(wish < -CLEAR_DESCENT_WISH, TOUCH_SUPPORT, TOUCH_SUPPORT_IN_HOLD)
     slow = ca.sumsqr(velocity) < TOUCH_SPEED**2
-    carried = ground.needed_lift < (1 - support) * ground.hover_lift
-    touches = all_of(descending, slow, carried)
+    touches = all_of(descending, slow, _seems_to_touch(ground, wish, upward))
     # The impact counts against the fall, so that a bounce does not pass for free air.
     fall = select(
         ground.unloading, ground.fall, ca.fmin(ground.fall, 0) * (1 - period / FORGETTING_TIME)
@@ -172,9 +184,11 @@ def watch(
     """
     up = rotation.matrix(estimate.state.attitude)[2, :]
     upward, blend = up @ estimate.accel, period / (SMOOTHING_TIME + period)
+    change = upward - ground.felt
     ground = replace(
         ground,
-        felt=ground.felt + blend * (upward - ground.felt),
+        felt=ground.felt + blend * change,
+        vibration=ground.vibration + period / VIBRATION_TIME * (ca.fabs(change) - ground.vibration),
         lifted=ground.lifted + blend * (up[2] * lift.now - ground.lifted),
     )
     return select(
