@@ -50,7 +50,7 @@ def test_its_own_log_shows_the_error_that_we_report(real):
     options = {"vehicle": VEHICLES["quad"], "duration": 40, "settings": {gain: 1.25}}
     flight = stillair.sitl(**real, log=log, **options, **GUSTY)
     logged = read_log(Path(log))
-    assert logged.recording.parameters[gain] == 1.25
+    assert logged.recording.parameters.at(1e9)[gain] == 1.25
     seen = stillair.observe(log, vehicle=VEHICLES["quad"]).to_dict()
     assert seen["tracking_rmse_m"] == pytest.approx(flight.estimated_rmse_m, rel=0.5)
     assert flight.estimator_rmse_m < 0.25

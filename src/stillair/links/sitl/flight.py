@@ -22,6 +22,7 @@ from stillair.sim.crashes import Cause
 from stillair.studies.flight import Flight
 
 MODULE_SWITCH = "STILLAIR_EN"
+UPTAKE_TIME = 1.5  # s; both look for a new frame once a second, and only while disarmed
 LISTED = 6  # names or warnings in a note
 
 
@@ -32,6 +33,7 @@ def _some(names: list[str], joint: str = ", ") -> str:
 def prepare(session: Session, plan: Plan, notes: list[str]) -> Mapping[str, float]:
     """Set the plan's parameters, and return the values that they had."""
     before = set_parameters(session, plan.parameters)
+    session.run(UPTAKE_TIME)
     if unknown := sorted(plan.chosen.keys() - before.keys()):
         notes.append(f"This {session.title} lacks {_some(unknown)}.")
     return before
