@@ -3,36 +3,20 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Protocol
+from typing import Any
 
 import casadi as ca
 import numpy as np
 
 from stillair.control.commands import COMMANDS, Command
 from stillair.control.contract import Controller, Inputs, Outputs, Setting, Settings, Weights
+from stillair.control.inner_loops import InnerLoops
 from stillair.kernel import Buffer, scope, scratch, tree_map, when
-from stillair.model.dynamics import State
 from stillair.model.rotation import clip
 from stillair.model.vehicle import Vehicle
 
 MIN_INNER_RATE = 500  # Hz
-
-
-class InnerLoops(Protocol):
-    """An autopilot's loops from a command to rotor thrusts. The methods are a controller's."""
-
-    name: ClassVar[str]
-
-    def prepare(self, vehicle: Vehicle, rate: float) -> Any:
-        """Work out the parameters for steps at `rate` [Hz]."""
-
-    def reset(self, parameters: Any, state: State) -> Any:
-        """Return the memory to start from."""
-
-    def step(
-        self, parameters: Any, memory: Any, state: State, command: Command
-    ) -> tuple[ca.SX, Any]:
-        """Return each rotor's thrust [N], and the next memory."""
+LEAST_ASSUMED_GAIN = 0.1  # 1/s; an outer controller divides by it
 
 
 @dataclass(frozen=True)
@@ -98,7 +82,16 @@ class Cascade(Controller):
 
     def settings(self, vehicle: Vehicle, rate: int) -> dict[str, Setting]:
         """Declare the outer controller's."""
-        return self.outer.settings(vehicle, self.outer_rate)
+        return self.informed(self.outer.settings(vehicle, self.outer_rate), vehicle)
+
+    def informed(self, declared: dict[str, Setting], vehicle: Vehicle) -> dict[str, Setting]:
+        """Make the inner loops' gains the defaults of the outer settings that assume them."""
+        true = self.inner.gains(vehicle).as_assumed()
+        gains = {name: max(true[name], LEAST_ASSUMED_GAIN) for name in true if name in declared}
+        return declared | {
+            name: replace(declared[name], default=gain, low=gain / 10, high=gain * 10)
+            for name, gain in gains.items()
+        }
 
     def weight_shapes(self, vehicle: Vehicle) -> dict[str, tuple[int, ...]]:
         """Declare the outer controller's."""
@@ -137,7 +130,7 @@ class Cascade(Controller):
     def reset(self, parameters: CascadeParameters, inputs: Inputs) -> CascadeMemory:
         """Start both parts. The first step is an outer one."""
         with scope("inner"):
-            inner = self.inner.reset(parameters.inner, inputs.state)
+            inner = self.inner.reset(parameters.inner, inputs)
         outer = tree_map(ca.SX, self.outer.reset(parameters.outer, inputs))
         no_command = tree_map(ca.SX, COMMANDS[self.outer.sends]())
         return CascadeMemory(outer, inner, no_command, inputs.last_thrust, ca.SX(0), *_no_accel())
@@ -154,9 +147,7 @@ class Cascade(Controller):
         elif self.outer_due:
             report, memory = self._outer_step(parameters, memory, inputs)
         with scope("inner"):
-            thrust, inner = self.inner.step(
-                parameters.inner, memory.inner, inputs.state, memory.command
-            )
+            thrust, inner = self.inner.step(parameters.inner, memory.inner, inputs, memory.command)
         return Outputs(thrust, *report), replace(memory, inner=inner, wait=memory.wait - 1)
 
     def _outer_step(
@@ -195,3 +186,8 @@ class Cascade(Controller):
 def outer_of(law: Controller, rate: int) -> tuple[Controller, int]:
     """Return the controller that the user named, and its rate [Hz], from one that flies."""
     return (law.outer, law.outer_rate) if isinstance(law, Cascade) else (law, rate)
+
+
+def inner_of(law: Controller) -> InnerLoops | None:
+    """Return the inner loops of a controller that flies, if it has any."""
+    return law.inner if isinstance(law, Cascade) else None

@@ -15,12 +15,13 @@ from stillair.base.errors import InputError
 from stillair.base.files import read_bytes, write_bytes
 from stillair.base.outputs import Output
 from stillair.base.schema import STRICT, entry, parse
+from stillair.control.cascade import inner_of
 from stillair.control.contract import Controller, Weights
 from stillair.control.controllers.stock.registry import TWINS
 from stillair.control.controllers.stock.twin import Setup
 from stillair.control.rate_limits import MAX_RATE, MIN_RATE
 from stillair.control.ready import ReadyController, resolve_settings
-from stillair.control.registry import find_controller, sending, with_inner_loops
+from stillair.control.registry import find_controller, find_inner_loops, sending, with_inner_loops
 from stillair.model.vehicle_file import parse_vehicle
 
 FORMAT = 1
@@ -49,7 +50,8 @@ class _Metadata:
     rate: int = entry(ge=MIN_RATE, le=MAX_RATE)
     law: Literal["built-in", "own"] = "built-in"  # The caller must supply a user's own.
     command: str = "rotors"
-    autopilot: Literal["pid"] = "pid"  # whose inner loops fly beneath any other command
+    autopilot: str = "pid"  # whose inner loops fly beneath any other command
+    autopilot_settings: dict[str, float] | None = None
     trained_on: Literal["full", "basic"] = "basic"  # The first release knew no other.
 
 
@@ -64,6 +66,8 @@ def _encode(controller: ReadyController, command: str) -> bytes:
     described |= {} if controller.law.built_in else {"law": "own"}
     if controller.command == "rotors":  # The default is left out, as `law` is.
         del described["command"]
+    if inner := inner_of(controller.law):
+        described["autopilot_settings"] = dict(inner.settings(controller.vehicle))
     if not controller.law.trainer:
         del described["trained_on"]
     keys = (key for key in _Metadata.__annotations__ if key in described)
@@ -144,7 +148,8 @@ def read_controller(path: Path, law: Controller | None = None) -> ReadyControlle
     vehicle = parse_vehicle(metadata.vehicle, f"{path}: vehicle")
     try:
         law = sending(_law_for(metadata, path, law), metadata.command)
-        law, rate = with_inner_loops(law, metadata.rate)
+        inner = find_inner_loops(metadata.autopilot, metadata.autopilot_settings)
+        law, rate = with_inner_loops(law, metadata.rate, inner)
         settings = resolve_settings(law, vehicle, rate, metadata.settings)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -124,12 +124,15 @@ class ReadyController:
             parts += [self.code, self.lookahead, numbers, law.host_fingerprint(self.vehicle)]
         if isinstance(law, Cascade):
             parts += [self.command, self.command_rate, law.inner.name]
+            parts += sorted(law.inner.settings(self.vehicle).items())
         settings = sorted(self.settings.items())
         return digest(law.name, law.recipe, self.vehicle, self.rate, settings, *parts)[:16]
 
     @property
     def notes(self) -> list[str]:
-        """Where the real autopilot may fly otherwise, if this is the twin of one."""
+        """Where the real autopilot may fly otherwise, if this is or lies above a twin."""
+        if isinstance(self.law, Cascade):
+            return self.law.inner.notes(self.vehicle)
         return self.law.remarks(self.vehicle, self.settings) if isinstance(self.law, Twin) else []
 
     def describe_command(self) -> dict[str, Any]:
@@ -158,10 +161,12 @@ class ReadyController:
 
 def resolve_settings(law: Controller, vehicle: Vehicle, rate: int, chosen: Settings) -> Settings:
     """Check the chosen settings against their ranges, and add the defaults of the others."""
-    law, rate = outer_of(law, rate)
+    outer, rate = outer_of(law, rate)
     declared = (
-        law.settings(vehicle, rate)
+        outer.settings(vehicle, rate)
         if law.built_in
-        else validation.checked_settings(law, vehicle, rate)
+        else validation.checked_settings(outer, vehicle, rate)
     )
+    if isinstance(law, Cascade):
+        declared = law.informed(declared, vehicle)
     return resolve(law.name, declared, chosen)

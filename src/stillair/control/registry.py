@@ -5,7 +5,7 @@ from dataclasses import replace
 from stillair.base.errors import InputError, suggest
 from stillair.control.cascade import Cascade, inner_rate
 from stillair.control.commands import COMMAND_NAMES, check_sends
-from stillair.control.contract import Controller, MultiCommand
+from stillair.control.contract import Controller, MultiCommand, Settings
 from stillair.control.controllers.classical.indi import Indi
 from stillair.control.controllers.classical.l1 import L1
 from stillair.control.controllers.classical.pid import Pid
@@ -19,6 +19,9 @@ from stillair.control.controllers.nmpc.controller import Nmpc
 from stillair.control.controllers.nmpc.hpipm import NmpcHpipm
 from stillair.control.controllers.nmpc.observed import NmpcObserver
 from stillair.control.controllers.stock.registry import TWINS
+from stillair.control.controllers.stock.twin import Setup
+from stillair.control.controllers.stock.twin_loops import TwinLoops
+from stillair.control.inner_loops import InnerLoops
 
 CONTROLLERS: dict[str, type[Controller]] = {
     kind.name: kind
@@ -38,6 +41,7 @@ CONTROLLERS: dict[str, type[Controller]] = {
     )
 }
 MULTI_COMMAND = [name for name, kind in CONTROLLERS.items() if issubclass(kind, MultiCommand)]
+AUTOPILOTS = (*TWINS, PidLoops.name)  # whose inner loops can fly; the first by default
 RECIPES = ("default", "paper")
 
 
@@ -63,9 +67,19 @@ def sending(law: Controller, command: str) -> Controller:
     return replace(law, sends=command)
 
 
-def with_inner_loops(law: Controller, rate: int) -> tuple[Controller, int]:
+def find_inner_loops(name: str, settings: Settings | None = None) -> InnerLoops:
+    """Return the loops of one of `AUTOPILOTS`. A twin's have these parameters, or its defaults."""
+    if name not in AUTOPILOTS:
+        raise InputError(f"autopilot '{name:.80}' is unknown; {suggest(name, AUTOPILOTS)}")
+    return TwinLoops(TWINS[name](setup=Setup(settings or {}))) if name in TWINS else PidLoops()
+
+
+def with_inner_loops(
+    law: Controller, rate: int, inner: InnerLoops | None = None
+) -> tuple[Controller, int]:
     """Return the controller that commands the rotors for a law at `rate` [Hz], and its own rate."""
     check_sends(law.name, law.sends)
     if law.sends == "rotors":
         return law, rate
-    return Cascade(outer=law, inner=PidLoops(), outer_rate=rate), inner_rate(rate)
+    inner = inner or find_inner_loops(AUTOPILOTS[0])
+    return Cascade(outer=law, inner=inner, outer_rate=rate), inner_rate(rate)

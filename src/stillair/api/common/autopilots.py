@@ -5,9 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stillair.base.errors import InputError
+from stillair.base.files import FileName, name_or_file
 from stillair.base.parameter_file import is_parameter_file, read_parameters
 from stillair.control.controllers.stock.registry import twin_for
 from stillair.control.controllers.stock.twin import Twin
+from stillair.control.controllers.stock.twin_loops import TwinLoops
+from stillair.control.inner_loops import InnerLoops
+from stillair.control.registry import AUTOPILOTS, find_inner_loops
 
 if TYPE_CHECKING:
     from stillair.logs.flight_log import FlightLog
@@ -51,3 +55,13 @@ def read_twin(path: Path) -> Twin:
     from stillair.logs.readers.reading import read_log  # Late: it brings in SciPy.
 
     return flown_twin(read_log(path))
+
+
+def read_inner_loops(given: FileName) -> InnerLoops:
+    """Read the value of `--autopilot`."""
+    found = name_or_file(given, AUTOPILOTS, "--autopilot")
+    if isinstance(found, str):
+        return find_inner_loops(found)
+    if not names_autopilot(found):
+        raise InputError(f"--autopilot: {found} is no log or parameter file of PX4 or ArduCopter")
+    return TwinLoops(read_twin(found))

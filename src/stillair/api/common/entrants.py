@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from stillair.api.common.autopilots import read_inner_loops
 from stillair.api.common.options import ControlOptions
 from stillair.api.common.request import ControllerLike, Counts, Request, moved_to
 from stillair.base.chunks import Workers, local_threads
@@ -60,6 +61,7 @@ def configure_all(
     """Check the options against every controller. Any training is to be on that `physics`."""
     requests = [request.training_on(physics) for request in requests]
     controllers = [request.configure(vehicle, control.rate, None) for request in requests]
+    _check_autopilot(controllers, control)
     # A setting goes to the controllers that have it. One that none has is the first one's error.
     settings = control.settings or {}
     known = [
@@ -101,6 +103,7 @@ def for_own_vehicle(
             "only fly, compare and limits may put a controller on another vehicle"
         )
     ready = request.configure(chosen, control.rate, control.settings)
+    _check_autopilot([ready], control)
     if request.finished and seed not in (None, ready.seed):
         raise InputError(f"--seed: {request.label} is finished; its seed was {ready.seed}")
     return request.complete(ready, seed or 0, control.threads)
@@ -116,7 +119,15 @@ def enter(
 
 def read_request(controller: ControllerLike, control: ControlOptions) -> Request:
     """Read the value of `--controller`."""
-    return Request.of(controller, control.recipe).sending(control.command)
+    return read_requests([controller], control)[0][0]
+
+
+def _check_autopilot(controllers: Iterable[ReadyController], control: ControlOptions) -> None:
+    if control.autopilot is not None and all(ready.command == "rotors" for ready in controllers):
+        raise InputError(
+            "--autopilot: needs --command rates or acceleration. To fly the autopilot's own "
+            "controller, name it as the controller"
+        )
 
 
 def read_requests(
@@ -128,7 +139,10 @@ def read_requests(
     controllers = list(given) if isinstance(given, Iterable) else [given]
     if not 1 <= len(controllers) <= MAX_CONTROLLERS:
         raise InputError(f"--controllers: name from 1 to {MAX_CONTROLLERS}, not {len(controllers)}")
-    requests = [read_request(controller, control) for controller in controllers]
+    requests = [Request.of(each, control.recipe).sending(control.command) for each in controllers]
+    if control.autopilot is not None:
+        inner = read_inner_loops(control.autopilot)
+        requests = [request.above(inner, control.autopilot) for request in requests]
     labels = [request.label for request in requests]
     for i, request in enumerate(requests):
         if earlier := labels[:i].count(request.label):

@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
 from stillair.base.schema import STRICT, entry, parse
@@ -33,7 +34,15 @@ class ControlOptions:
         str | None,
         Help(
             "rotors|rates|acceleration",
-            "What it sends; the last two go to pid's inner loops. [default: its own, or rotors]",
+            "What it sends; the last two go to an autopilot. [default: its own, or rotors]",
+        ),
+    ] = None
+    autopilot: Annotated[
+        str | Path | None,
+        Help(
+            "NAME|FILE",
+            "Whose inner loops fly beneath --command: px4, arducopter, pid, a log or a parameter "
+            "file. [default: a controller file's own, or px4]",
         ),
     ] = None
     rate: Annotated[int | None, Help("HZ", "Control rate. [default: the controller's own]")] = (

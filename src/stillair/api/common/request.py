@@ -12,9 +12,11 @@ from stillair.base.errors import InputError, suggest
 from stillair.base.files import FileName, as_path, name_or_file
 from stillair.base.parameter_file import is_parameter_file
 from stillair.base.schema import STRICT, entry
+from stillair.control.cascade import Cascade
 from stillair.control.contract import Controller, Settings
 from stillair.control.controller_file import read_controller
 from stillair.control.controllers.stock.twin import Twin
+from stillair.control.inner_loops import InnerLoops
 from stillair.control.plugins import lookup
 from stillair.control.plugins.plain import PlainLaw, is_plain
 from stillair.control.rate_limits import MAX_RATE, MIN_RATE
@@ -103,9 +105,10 @@ class Request:
     label: str
     law: Controller
     finished: ReadyController | None = None
-    files: tuple[str, ...] = ()  # that a user's own controller was read from
+    files: tuple[str, ...] = ()  # that it was read from, besides one that names it
     command: str | None = None  # that a plain object is asked to send
     physics: str = "full"  # that it is to be trained on
+    inner: InnerLoops | None = None  # beneath its command, if the user named any
 
     @classmethod
     def of(cls, controller: ControllerLike, recipe: str | None) -> Request:
@@ -162,6 +165,14 @@ class Request:
             raise InputError(f"--command: {self.label} was made to send {own}, not {command:.80}")
         return self
 
+    def above(self, inner: InnerLoops, named: FileName) -> Request:
+        """Choose the inner loops beneath its command, which the user has `named` so."""
+        chosen = replace(self, inner=inner, files=(*self.files, os.fspath(named)))
+        if self.finished and isinstance(self.law, Cascade):
+            law = replace(self.law, inner=inner)
+            return replace(chosen, law=law, finished=replace(self.finished, law=law))
+        return chosen
+
     def training_on(self, physics: str) -> Request:
         """Choose the physics of any training that it needs. A paper's recipe keeps to basic."""
         return replace(self, physics=physics)
@@ -192,7 +203,7 @@ class Request:
             if isinstance(law, PlainLaw):
                 law = law.fitted(vehicle, rate)
                 law = sending(law, self.command or law.sends)
-            law, rate = with_inner_loops(law, rate or _own_rate(law))
+            law, rate = with_inner_loops(law, rate or _own_rate(law), self.inner)
             chosen = resolve_settings(law, vehicle, rate, settings)
             physics = OWN_PHYSICS[law.recipe] or self.physics
             return _validated(ReadyController(law, vehicle, rate, chosen, trained_on=physics))

@@ -15,6 +15,12 @@ def _controllers() -> list[str]:
     return [*CONTROLLERS, *installed()]
 
 
+def _autopilots() -> Iterable[str]:
+    from stillair.control.registry import AUTOPILOTS
+
+    return AUTOPILOTS
+
+
 def _vehicles() -> Iterable[str]:
     from stillair.model.vehicle_file import preset_names
 
@@ -37,6 +43,7 @@ def _suites() -> Iterable[str]:
 NAMES: dict[str, Callable[[], Iterable[str]]] = {
     "controller": _controllers,
     "controllers": _controllers,
+    "autopilot": _autopilots,
     "vehicle": _vehicles,
     "like": _vehicles,
     "path": _paths,

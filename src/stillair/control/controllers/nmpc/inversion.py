@@ -4,23 +4,22 @@ The plan, its limits and the filters then keep their model of the rotors. What t
 to their proportional terms shows as a gain, a delay and an imbalance, which the filters learn.
 """
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 import casadi as ca
 import numpy as np
 
 from stillair.control.commands import Acceleration, Command, Rates
 from stillair.control.contract import Setting, Settings
-from stillair.control.controllers.classical.pid import Pid
 from stillair.model import rotation
 from stillair.model.dynamics import Airframe, State
-from stillair.model.vehicle import Vehicle
 
 MAX_TURN = 1.0  # rad from the attitude now to the one that is asked for
 
-# By command: each setting, and the gain of `pid` that is its default.
-RATE_LOOP = {"inner_tilt_rate_gain": "rollrate_p", "inner_yaw_rate_gain": "yawrate_p"}
-ATTITUDE_LOOP = {"inner_tilt_gain": "roll_p", "inner_yaw_gain": "yaw_p"}
+# By command: each setting, and its meaning.
+RATE_LOOP = {"inner_tilt_rate_gain": "tilt rate", "inner_yaw_rate_gain": "yaw rate"}
+ATTITUDE_LOOP = {"inner_tilt_gain": "tilt", "inner_yaw_gain": "yaw"}
 ASSUMED = {"rotors": {}, "rates": RATE_LOOP, "acceleration": RATE_LOOP | ATTITUDE_LOOP}
 
 
@@ -32,12 +31,11 @@ class InnerGains:
     attitude: ca.SX | None  # None if the command is body rates
 
 
-def settings(vehicle: Vehicle, sends: str) -> dict[str, Setting]:
-    """Declare the gains of the loops beneath the command that it `sends`."""
-    gains = Pid().settings(vehicle, Pid.rate)
+def settings(sends: str) -> dict[str, Setting]:
+    """Declare the gains beneath the command that it `sends`. The cascade fills in their numbers."""
     return {
-        name: replace(gains[own], about=f"1/s: the inner loops' {own}, as assumed", tuned=False)
-        for name, own in ASSUMED[sends].items()
+        name: Setting(1, 0, math.inf, f"1/s: the inner loops' gain on {error}", tuned=False)
+        for name, error in ASSUMED[sends].items()
     }
 
 

@@ -128,7 +128,7 @@ class NmpcObserver(MultiCommand):
             declared[name] = replace(setting, default=value, low=value / 5, high=value * 5)
         declared["horizon"] = replace(declared["horizon"], default=STAGES * stage)
         declared["stages"] = replace(declared["stages"], default=STAGES)
-        beneath = inversion.settings(vehicle, self.sends)
+        beneath = inversion.settings(self.sends)
         return stiffness.SETTINGS | forecast.SETTINGS | declared | beneath
 
     def lookahead(self, settings: Settings) -> tuple[float, ...]:

@@ -9,6 +9,7 @@ import casadi as ca
 
 from stillair.control.commands import Command
 from stillair.control.contract import Controller, Setting, Settings
+from stillair.control.inner_loops import LoopGains
 from stillair.model.dynamics import State
 from stillair.model.vehicle import Vehicle
 
@@ -68,6 +69,10 @@ class Twin(Controller):
     @abstractmethod
     def envelope(self, settings: Settings) -> Envelope:
         """Return its limits on tilt and speed."""
+
+    @abstractmethod
+    def loop_gains(self, vehicle: Vehicle, settings: Settings) -> LoopGains:
+        """Return the proportional gains of its rate and attitude loops on this vehicle."""
 
     @abstractmethod
     def reset_inner(self, parameters: Any, state: State) -> Any:

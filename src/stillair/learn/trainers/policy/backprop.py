@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from stillair.base.chunks import local_threads, split
-from stillair.control.cascade import Cascade
+from stillair.control.cascade import Cascade, inner_of
 from stillair.control.contract import Controller, blank_weights
 from stillair.control.controllers.learned.dcrl import Dcrl
 from stillair.control.controllers.learned.policy import LAYER_NAMES, command_span, thrust_span
@@ -47,7 +47,7 @@ def make_problem(job: ReadyController) -> tuple[Controller, adjoint.Problem, hov
     settings = resolve_settings(dcrl, vehicle, rate, {})
     weights = blank_weights(dcrl, vehicle)
     parameters: Any = dcrl.prepare_at(vehicle, settings, rate, weights, period)
-    law, _ = with_inner_loops(dcrl, rate)
+    law, _ = with_inner_loops(dcrl, rate, inner_of(job.law))
     if isinstance(law, Cascade):
         period /= adjoint.INNER_STEPS
         parameters = law.prepare_around(parameters, vehicle, 1 / period)

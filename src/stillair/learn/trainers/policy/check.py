@@ -10,6 +10,7 @@ import numpy as np
 from stillair import kernel
 from stillair.base.chunks import run_chunks
 from stillair.base.errors import FailedCheckError
+from stillair.control.cascade import inner_of
 from stillair.control.controllers.learned.dcrl import Dcrl
 from stillair.control.controllers.learned.policy import policy_scales
 from stillair.control.ready import ControllerStructure, ReadyController, resolve_settings
@@ -61,7 +62,7 @@ def robust_trials(policy: ReadyController) -> list[Trial]:
     """Fly the default policy alone on the described plant, and in `dcrl` on plants around it."""
     vehicle, rate = policy.vehicle, policy.command_rate
     tick = 1 / physics_rate([policy.rate])
-    law, _ = with_inner_loops(Dcrl(sends=policy.command), rate)
+    law, _ = with_inner_loops(Dcrl(sends=policy.command), rate, inner_of(policy.law))
     compensated = replace(policy, law=law, settings=resolve_settings(law, vehicle, policy.rate, {}))
     exact, mismatched = (
         hovering.robust_task(vehicle, rate, tick, policy.trained_on, spread)

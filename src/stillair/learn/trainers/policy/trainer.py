@@ -7,6 +7,7 @@ from types import ModuleType
 
 from stillair.base.errors import FailedCheckError, JobError
 from stillair.base.progress import progress
+from stillair.control.cascade import inner_of
 from stillair.control.controllers.learned.rl import Rl
 from stillair.control.ready import ReadyController
 from stillair.control.recipes import Recipes
@@ -43,7 +44,8 @@ class PolicyTrainer(Trainer):
 
     def job(self, ready: ReadyController) -> ReadyController:
         """Return the policy alone, above the same inner loops if there are any."""
-        law, _ = with_inner_loops(Rl(ready.law.recipe, sends=ready.command), ready.command_rate)
+        policy = Rl(ready.law.recipe, sends=ready.command)
+        law, _ = with_inner_loops(policy, ready.command_rate, inner_of(ready.law))
         return replace(ready, law=law, settings={})
 
     def workloads(self, job: ReadyController) -> list[Workload]:

@@ -14,13 +14,16 @@ from stillair.control.controllers.stock.arducopter.compensation import (
     air_density_ratio,
     voltage_ratio,
 )
-from stillair.control.controllers.stock.arducopter.inner import InnerMemory
+from stillair.control.controllers.stock.arducopter.inner import AXES, InnerMemory
 from stillair.control.controllers.stock.arducopter.loops import Loops, Memory, tilt_limit
+from stillair.control.controllers.stock.arducopter.mixer import frame_factors
 from stillair.control.controllers.stock.arducopter.motors import Motors
 from stillair.control.controllers.stock.arducopter.parameters import GAINS, SETTINGS, check_flyable
 from stillair.control.controllers.stock.arducopter.vertical import HOVER_RANGE
 from stillair.control.controllers.stock.twin import Envelope, Twin
+from stillair.control.inner_loops import LoopGains
 from stillair.model.dynamics import State
+from stillair.model.throttle import signal_for
 from stillair.model.vehicle import Vehicle
 
 
@@ -69,6 +72,18 @@ class ArduCopter(Twin):
         """Return the limits of its automatic modes."""
         speeds = (settings[f"WPNAV_SPEED{way}"] / 100 for way in ("", "_UP", "_DN"))
         return Envelope(tilt_limit(settings), *speeds)
+
+    def loop_gains(self, vehicle: Vehicle, settings: Settings) -> LoopGains:
+        """Scale the rate gains from the mixer's units to angular acceleration."""
+        motors, nudge = Motors.of(vehicle, settings, self.rate), 1e-3
+        hover = vehicle.weight / len(vehicle.rotor)
+        signals = [signal_for(vehicle.thrust_curve, part * hover) for part in (1 - nudge, 1)]
+        slope = nudge * hover / max(np.ptp(motors.throttle(np.array(signals))), 1e-9)
+        authority = slope * np.diag(vehicle.mixer[1:] @ frame_factors(vehicle)) / vehicle.inertia
+        rate, angle = (
+            np.array([settings[f"ATC_{loop}_{axis}_P"] for axis in AXES]) for loop in ("RAT", "ANG")
+        )
+        return LoopGains(rate * authority, angle)
 
     def prepare(self, vehicle: Vehicle, settings: Settings, rate: int, weights: Weights) -> Loops:
         """Bring the parameters to SI units."""

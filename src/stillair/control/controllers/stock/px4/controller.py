@@ -12,6 +12,7 @@ from stillair.control.controllers.stock.filters import Filtered, Filters, filter
 from stillair.control.controllers.stock.px4 import allocator, position, versions
 from stillair.control.controllers.stock.px4.allocator import AllocatorParameters
 from stillair.control.controllers.stock.px4.attitude import (
+    AXES,
     AttitudeParameters,
     attitude_for,
     attitude_loop,
@@ -26,6 +27,7 @@ from stillair.control.controllers.stock.px4.parameters import GAINS, PARAMETERS
 from stillair.control.controllers.stock.px4.position import PositionParameters
 from stillair.control.controllers.stock.px4.rates import RateMemory, RateParameters, rate_loop
 from stillair.control.controllers.stock.twin import Envelope, Twin
+from stillair.control.inner_loops import LoopGains
 from stillair.control.thrust_frame import PREVIEW
 from stillair.kernel import select
 from stillair.model import rotation
@@ -34,7 +36,9 @@ from stillair.model.throttle import signal_for, thrust_at
 from stillair.model.vehicle import GRAVITY, Vehicle
 
 CURVE_TERMS = 6  # the most that a vehicle has; padded, so that one build serves all
-LEAST_DESCENT = 0.85  # of the hover thrust. Wind alone can give the rest as lift.
+NUDGE = 1e-4  # of normalised thrust, to find a slope
+# MPC_THR_MIN over the hover thrust: what is enough, and where wind alone may lift the vehicle.
+USUAL_DESCENT, LEAST_DESCENT = 0.6, 0.85
 
 
 @dataclass(frozen=True)
@@ -90,11 +94,14 @@ class Px4(Twin):
     gains = GAINS
 
     def documented(self, vehicle: Vehicle) -> dict[str, Setting]:
-        """Declare PX4's own defaults, but for the hover thrust, which is the vehicle's."""
-        hover = PARAMETERS["MPC_THR_HOVER"]
-        own = hover_command(vehicle, self.adopted().get("THR_MDL_FAC", 0.0))
-        own = min(max(round(own, 2), hover.low), hover.high)
-        return PARAMETERS | {"MPC_THR_HOVER": replace(hover, default=own)}
+        """Declare PX4's own defaults, but suit the hover thrust and the lowest to the vehicle."""
+        hover = hover_command(vehicle, self.adopted().get("THR_MDL_FAC", 0.0))
+        lowest = min(PARAMETERS["MPC_THR_MIN"].default, USUAL_DESCENT * hover)
+        declared = dict(PARAMETERS)
+        for name, value in {"MPC_THR_HOVER": hover, "MPC_THR_MIN": lowest}.items():
+            within = min(max(round(value, 2), declared[name].low), declared[name].high)
+            declared[name] = replace(declared[name], default=within)
+        return declared
 
     def adopted(self) -> dict[str, float]:
         """Translate the setup's parameters."""
@@ -132,6 +139,17 @@ class Px4(Twin):
             settings[f"MPC_{limit}"] for limit in ("XY_VEL_MAX", "Z_VEL_MAX_UP", "Z_VEL_MAX_DN")
         )
         return Envelope(math.radians(settings["MPC_TILTMAX_AIR"]), *speeds)
+
+    def loop_gains(self, vehicle: Vehicle, settings: Settings) -> LoopGains:
+        """Scale the rate gains from normalised torque to angular acceleration."""
+        mix = allocator.mix_of(vehicle, bool(settings["SYS_CTRL_ALLOC"]))
+        model = settings["THR_MDL_FAC"]
+        signals = allocator.motor_signal(hover_command(vehicle, model) - ca.DM([0, NUDGE]), model)
+        thrusts = thrust_at(vehicle.thrust_curve, signals)
+        slope = float(thrusts[0] - thrusts[1]) / NUDGE
+        authority = slope * np.diag(vehicle.mixer @ mix)[1:] / vehicle.inertia
+        rate = RateParameters.of(settings, self.rate).proportional * authority
+        return LoopGains(rate, np.array([settings[f"MC_{axis}_P"] for axis in AXES]))
 
     def lookahead(self, settings: Settings) -> tuple[float, ...]:
         """Look once ahead, for the reference's yaw rate."""
@@ -185,8 +203,7 @@ class Px4(Twin):
         learnt = learn_hover(p.learning, memory.estimate, lift, climbing, state.velocity)
         estimate = select(inputs.accel_valid, learnt, memory.estimate)
         hover = ca.if_else(estimate.trusted, estimate.thrust, memory.hover)
-        # The integrator takes up a change of the hover thrust, so that the thrust does not jump.
-        integral[2] += (acceleration[2] + GRAVITY) * (memory.hover / hover - 1)
+        integral = position.rebased(integral, acceleration, memory.hover, hover)
 
         setpoints = {
             "velocity_setpoint": speed,

@@ -107,3 +107,8 @@ def velocity_loop(
     unwinding = 2 / ca.fmax(p.proportional[0], 1e-3)
     error = ca.vertcat(error[:2] - unwinding * short, ca.if_else(at_limit, 0, error[2]))
     return wanted, thrust, integral + p.period * p.integral * error
+
+
+def rebased(integral: ca.SX, acceleration: ca.SX, old: ca.SX, new: ca.SX) -> ca.SX:
+    """Take a change of the hover thrust into the integrator, so that the thrust does not jump."""
+    return integral + ca.vertcat(0, 0, (acceleration[2] + GRAVITY) * (old / new - 1))
