@@ -67,11 +67,16 @@ def test_the_inner_loops_reach_the_commanded_rates_and_thrust():
     assert thrust == pytest.approx(1.1 * flight.vehicle.weight, rel=1e-5)
 
 
-@pytest.mark.parametrize("controller", [Accelerating, PlainAccelerating])
-def test_the_inner_loops_reach_the_commanded_acceleration_and_yaw(controller):
-    flight = basic.fly(controller, duration=4, **NO_DRAG)
+@pytest.mark.parametrize(
+    ("controller", "autopilot", "sideways"),
+    # PX4 tilts as if there were no vertical acceleration.
+    [(Accelerating, None, 1 + 0.5 / 9.81), (PlainAccelerating, "pid", 1)],
+)
+def test_the_inner_loops_reach_the_commanded_acceleration_and_yaw(controller, autopilot, sideways):
+    flight = basic.fly(controller, autopilot=autopilot, duration=4, **NO_DRAG)
     velocity = flight.vector("v")
-    assert velocity[-1] - velocity[-501] == pytest.approx([1, -2, 0.5], abs=0.01)
+    reached = velocity[-1] - velocity[-501]
+    assert reached == pytest.approx([sideways, -2 * sideways, 0.5], abs=0.01)
     heading = 2 * np.arctan2(flight.samples["qz"][-1], flight.samples["qw"][-1])
     assert heading == pytest.approx(0.7, abs=0.01)
 
