@@ -5,8 +5,9 @@ import numpy as np
 from pyulog import ULog
 from scipy.spatial.transform import Rotation
 
+from stillair.control.controllers.stock.filters import Filtered, filtered
 from stillair.control.controllers.stock.px4 import allocator, attitude, position, rates
-from stillair.control.controllers.stock.px4.filters import Filtered, Filters, filtered
+from stillair.control.controllers.stock.px4.filters import gyro_filters, velocity_filters
 from stillair.control.controllers.stock.px4.hover_thrust import (
     HoverEstimate,
     HoverParameters,
@@ -16,7 +17,6 @@ from stillair.control.controllers.stock.registry import twin_for
 from stillair.kernel import flatten, pack, tree_map, unflatten
 from stillair.model.paths.reference import Reference
 from stillair.model.setting import resolve
-from stillair.model.vehicle import GRAVITY
 
 # Half a turn about x takes north-east-down to north-west-up, and the body axes to ours.
 FLIP = np.array([1, -1, -1])
@@ -78,7 +78,7 @@ class LoggedLoops:
     def gyro_filter(self):
         """PX4 logs the input after two trapezoidal means, so the output is given those too."""
         t, rate = self.times("vehicle_angular_velocity")
-        p = as_numbers(Filters.of_gyro(self.settings, rate))
+        p = as_numbers(gyro_filters(self.settings, rate))
         raw = self.vector(t, "sensor_combined", "gyro_rad")
 
         def step(memory, sample):
@@ -107,17 +107,22 @@ class LoggedLoops:
         """Its integrator starts where the first output says, and then runs free."""
         t, rate = self.times("vehicle_local_position_setpoint")
         p = as_numbers(position.PositionParameters.of(self.settings, rate))
-        filters = as_numbers(Filters.of_velocity(self.settings, rate))
+        filters = as_numbers(velocity_filters(self.settings, rate))
         velocity = self.vector(t, "vehicle_local_position", "vx", "vy", "vz")
         hover = self.at(t, "hover_thrust_estimate", "hover_thrust")
-        logged = [self.vector(t, "vehicle_local_position_setpoint", x) for x in ("acceleration", "thrust")]
+        logged = [
+            self.vector(t, "vehicle_local_position_setpoint", x) for x in ("acceleration", "thrust")
+        ]
 
         def step(memory, sample, setpoint, feedforward, hover, next_hover):
             measured = filtered(filters, memory[0], sample)
             wanted, thrust, integral = position.velocity_loop(
                 p, memory[1], measured, setpoint, feedforward, hover
             )
-            return (wanted, thrust), (measured, position.rebased(integral, wanted, hover, next_hover))
+            return (wanted, thrust), (
+                measured,
+                position.rebased(integral, wanted, hover, next_hover),
+            )
 
         def fly(integral):
             return iterate(

@@ -1,6 +1,7 @@
 # Made from api/ by `python tests/reference.py`. Do not edit.
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, overload
 
 from stillair.api.common.entrants import ScenarioLike, VehicleLike
@@ -65,6 +66,7 @@ def export(
     overwrite: bool = False,
     recipe: str | None = None,
     command: str | None = None,
+    autopilot: str | Path | None = None,
     rate: int | None = None,
     settings: Mapping[str, float] | None = None,
     threads: int | None = None,
@@ -87,6 +89,7 @@ def fly(
     overwrite: bool = False,
     recipe: str | None = None,
     command: str | None = None,
+    autopilot: str | Path | None = None,
     rate: int | None = None,
     settings: Mapping[str, float] | None = None,
     threads: int | None = None,
@@ -131,6 +134,7 @@ def limits(
     overwrite: bool = False,
     recipe: str | None = None,
     command: str | None = None,
+    autopilot: str | Path | None = None,
     rate: int | None = None,
     settings: Mapping[str, float] | None = None,
     threads: int | None = None,
@@ -152,6 +156,7 @@ def load_controller(
     *,
     recipe: str | None = None,
     command: str | None = None,
+    autopilot: str | Path | None = None,
     settings: Mapping[str, float] | None = None,
     seed: int | None = None,
 ) -> Pilot:
@@ -201,6 +206,7 @@ def show(
     vehicle: VehicleLike | None = None,
     recipe: str | None = None,
     command: str | None = None,
+    autopilot: str | Path | None = None,
     rate: int | None = None,
     speed: float | None = None,
     time_scale: float | None = None,
@@ -252,6 +258,7 @@ def train(
     overwrite: bool = False,
     recipe: str | None = None,
     command: str | None = None,
+    autopilot: str | Path | None = None,
     rate: int | None = None,
     settings: Mapping[str, float] | None = None,
     threads: int | None = None,
@@ -271,6 +278,7 @@ def tune(
     budget: int | None = None,
     recipe: str | None = None,
     command: str | None = None,
+    autopilot: str | Path | None = None,
     rate: int | None = None,
     settings: Mapping[str, float] | None = None,
     threads: int | None = None,

@@ -37,7 +37,10 @@ def _flown_pid(found: "Identification") -> tuple[ReadyController, list[str]]:
     request, flown = Request.of("pid", None), flown_settings(found)
     ranges = request.law.settings(found.vehicle, PX4_RATE)
     settings = {name: min(max(x, ranges[name].low), ranges[name].high) for name, x in flown.items()}
-    notes = []
+    notes = [
+        "pid with these gains is not PX4: it lacks PX4's limits, filters and thrust model. To fly "
+        "as PX4 does, name the log itself as the controller."
+    ]
     if clipped := [name for name in flown if settings[name] != flown[name]]:
         notes.append(f"These flown gains were clipped to pid's ranges: {', '.join(clipped)}.")
     if found.vehicle.source["inertia"] != "log":

@@ -33,7 +33,8 @@ def identify(
     pid_out: Annotated[
         str | None,
         Option(
-            metavar="FILE.safetensors", help="Write a PX4 log's gains as a pid controller file."
+            metavar="FILE.safetensors",
+            help="Write a PX4 log's gains as a pid file. To fly as PX4 does, name the log instead.",
         ),
         WRITES,
     ] = None,

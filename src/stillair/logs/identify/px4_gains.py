@@ -1,24 +1,12 @@
 """The gains that a PX4 flew with, as settings of the `pid` controller."""
 
-import numpy as np
-from numpy.polynomial.polynomial import polyval
-
 from stillair.base.errors import InputError
 from stillair.control.controllers.classical.pid import Pid
+from stillair.control.controllers.stock.px4.controller import authority
+from stillair.control.controllers.stock.registry import twin_for
+from stillair.control.ready import resolve_settings
 from stillair.logs.identify.identification import Identification
 from stillair.model.vehicle import GRAVITY
-
-
-def _authority(found: Identification, hover_command: float) -> np.ndarray:
-    """Return the angular acceleration [rad/s^2] for each unit of PX4's normalised torque."""
-    vehicle = found.vehicle
-    mix = vehicle.allocation[:, 1:]
-    active = np.sum(np.abs(mix[:, :2]) > 1e-3 * np.abs(mix[:, :2]).max(), axis=0)
-    tilt = np.sqrt((mix[:, :2] ** 2).sum(axis=0) / (active / 2)).max()
-    commands = hover_command + np.array([0, 1e-4])
-    thrusts = polyval(found.log.recording.motor_signal(commands), vehicle.thrust_curve)
-    slope = np.diff(thrusts) / np.diff(commands)
-    return slope / np.array([tilt, tilt, mix[:, 2].max()]) / vehicle.inertia
 
 
 def flown_settings(found: Identification) -> dict[str, float]:
@@ -28,8 +16,10 @@ def flown_settings(found: Identification) -> dict[str, float]:
         raise InputError(f"--pid-out: {found.log.path} holds no PX4 multicopter gains")
     hover = found.parameters["hover_command"].value
     # What turns each rate gain into an angular acceleration.
-    axes = zip(("ROLL", "PITCH", "YAW"), _authority(found, hover).tolist(), strict=True)
-    authorities = {f"MC_{axis}RATE": authority for axis, authority in axes}
+    twin = twin_for(gains, found.log.recording.firmware)
+    per_torque = authority(found.vehicle, resolve_settings(twin, found.vehicle, twin.rate, {}))
+    loops = ("MC_ROLLRATE", "MC_PITCHRATE", "MC_YAWRATE")
+    authorities = dict(zip(loops, per_torque.tolist(), strict=True))
 
     def as_acceleration(parameter: str) -> float:
         loop, older = parameter.rpartition("_")[0], parameter.removesuffix("_ACC")

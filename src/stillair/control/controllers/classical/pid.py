@@ -1,4 +1,4 @@
-"""`pid`: a cascade in PX4's style. Position P, velocity PID, attitude P, rate PID."""
+"""`pid`: a cascade of position P, velocity PID, attitude P and rate PID, tuned to the vehicle."""
 
 import math
 from dataclasses import dataclass, replace
@@ -110,7 +110,7 @@ def _attitude_loops(
 
 @dataclass(frozen=True)
 class Pid(Controller):
-    """Its settings are named as PX4's gains, without MPC_ or MC_. All ask for accelerations."""
+    """All its gains ask for accelerations. For a real autopilot's controller, see `stock`."""
 
     name = "pid"
 

@@ -84,6 +84,18 @@ def hover_command(vehicle: Vehicle, thrust_model: float) -> float:
     return float(allocator.motor_command(signal, thrust_model))
 
 
+def authority(vehicle: Vehicle, settings: Settings) -> np.ndarray:
+    """Return the angular acceleration [rad/s^2] for each unit of normalised torque, in a hover."""
+    mix, model = (
+        allocator.mix_of(vehicle, bool(settings["SYS_CTRL_ALLOC"])),
+        settings["THR_MDL_FAC"],
+    )
+    signals = allocator.motor_signal(hover_command(vehicle, model) - ca.DM([0, NUDGE]), model)
+    thrusts = thrust_at(vehicle.thrust_curve, signals)
+    slope = float(thrusts[0] - thrusts[1]) / NUDGE
+    return slope * np.diag(vehicle.mixer @ mix)[1:] / vehicle.inertia
+
+
 @dataclass(frozen=True)
 class Px4(Twin):
     """It starts as if it had been hovering: with the hover thrust learnt, or else trimmed."""
@@ -142,13 +154,7 @@ class Px4(Twin):
 
     def loop_gains(self, vehicle: Vehicle, settings: Settings) -> LoopGains:
         """Scale the rate gains from normalised torque to angular acceleration."""
-        mix = allocator.mix_of(vehicle, bool(settings["SYS_CTRL_ALLOC"]))
-        model = settings["THR_MDL_FAC"]
-        signals = allocator.motor_signal(hover_command(vehicle, model) - ca.DM([0, NUDGE]), model)
-        thrusts = thrust_at(vehicle.thrust_curve, signals)
-        slope = float(thrusts[0] - thrusts[1]) / NUDGE
-        authority = slope * np.diag(vehicle.mixer @ mix)[1:] / vehicle.inertia
-        rate = RateParameters.of(settings, self.rate).proportional * authority
+        rate = RateParameters.of(settings, self.rate).proportional * authority(vehicle, settings)
         return LoopGains(rate, np.array([settings[f"MC_{axis}_P"] for axis in AXES]))
 
     def lookahead(self, settings: Settings) -> tuple[float, ...]:
