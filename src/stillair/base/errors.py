@@ -29,8 +29,10 @@ class MissingExtraError(JobError, ImportError):
 def suggest(word: str, known: Iterable[str]) -> str:
     """Word the end of a message about an unknown name: the nearest known one, or else all."""
     names = list(known)
-    nearest = get_close_matches(word.lower(), names, n=1)
-    return f"did you mean '{nearest[0]}'?" if nearest else f"choose from: {', '.join(names)}"
+    spelt = {name.lower(): name for name in names}
+    if nearest := get_close_matches(word.lower(), spelt, n=1):
+        return f"did you mean '{spelt[nearest[0]]}'?"
+    return f"choose from: {', '.join(names)}"
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
