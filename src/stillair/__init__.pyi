@@ -17,6 +17,7 @@ from stillair.exports.export import Export
 from stillair.logs.diagnose.observation import Observation
 from stillair.logs.flight_log import FlightLog
 from stillair.logs.identify.identification import Identification
+from stillair.logs.replay.result import Replay
 from stillair.model.vehicle import Vehicle
 from stillair.model.wind.recorded import RecordedWind
 from stillair.scenario.planned_path import PlannedPath
@@ -181,6 +182,25 @@ def observe(
     """Review a flight log: what is wrong with the vehicle, the wind, and the cause of a drift.
 
     Without a `vehicle`, it is identified from the log. `out` names a CSV file that `wind` reads.
+    """
+
+def replay(
+    log: FileName,
+    *,
+    vehicle: VehicleLike | None = None,
+    controllers: Sequence[ControllerLike] | ControllerLike | None = None,
+    report: FileName | None = None,
+    overwrite: bool = False,
+    recipe: str | None = None,
+    command: str | None = None,
+    rate: int | None = None,
+    settings: Mapping[str, float] | None = None,
+    threads: int | None = None,
+) -> Replay:
+    """Fly a log's setpoints again in the disturbances that it met, and say if the model agrees.
+
+    Without a `vehicle`, it is identified from the log. The log's own autopilot flies first, and
+    then each of `controllers`. Without those, `settings` change a second copy of the log's own.
     """
 
 def reproduce(

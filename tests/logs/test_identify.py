@@ -153,7 +153,7 @@ def test_an_axis_that_was_not_flown_is_assumed(tmp_path):
 def test_what_a_constant_predicts_better_is_not_called_measured(real_data, name):
     found = stillair.identify(real_data / name, mass=2)
     resting_on = {
-        "upward specific force": ["thrust_to_weight", "max_thrust", "motor_lag"],
+        "upward specific force": ["thrust_to_weight", "max_thrust"],
         "forward specific force": ["drag_per_mass_x", "wind_east", "wind_north"],
         "leftward specific force": ["drag_per_mass_y", "wind_east", "wind_north"],
     }

@@ -91,7 +91,7 @@ def spun(*spins):
         ({"thrust_curve": [0, 1]}, "thrust_curve"),
         ({"arm": None}, "geometry is required"),
         ({"arm": 200}, "arm: should be less"),
-        ({"format": 2}, "format"),
+        ({"format": 3}, "format"),
         ({"rotor": ring(4, 0.3), "arm": 0.2}, "disagree"),
         ({"rotor": ring(3, 0.2)}, "4 to 8"),
         ({"rotor": ring(10, 0.2)}, "4 to 8"),

@@ -13,9 +13,11 @@ from stillair.base.outputs import check_outputs
 from stillair.base.schema import STRICT, entry, parse
 from stillair.control.controller_file import write_controller
 from stillair.control.ready import ReadyController
+from stillair.model.vehicle import Vehicle
 from stillair.model.vehicle_file import load_vehicle, write_vehicle
 
 if TYPE_CHECKING:  # The readers and SciPy load at first use, so that flying stays quick.
+    from stillair.logs.flight_log import FlightLog
     from stillair.logs.identify.identification import Identification
 
 Columns = FileName | Mapping[str, Any] | None
@@ -48,6 +50,16 @@ def _flown_pid(found: "Identification") -> tuple[ReadyController, list[str]]:
     return request.configure(found.vehicle, PX4_RATE, settings), notes
 
 
+def identify_logs(
+    logs: Sequence["FlightLog"], mass: float | None, arm: float | None, like: Vehicle | None = None
+) -> "Identification":
+    """Fit a vehicle to logs that were read. A stock autopilot's also give it its evidence."""
+    from stillair.logs.evidence.narrowing import narrowed
+    from stillair.logs.identify.identification import identify_vehicle
+
+    return narrowed(identify_vehicle(logs, mass, arm, like))
+
+
 def identify(
     log: FileName | Sequence[FileName],
     *,
@@ -66,7 +78,6 @@ def identify(
     `out` names a vehicle file, `pid_out` a controller file for the gains that a PX4 flew with in
     the first log, and `report` an HTML page.
     """
-    from stillair.logs.identify.identification import identify_vehicle
     from stillair.logs.readers.reading import read_log
 
     names = [log] if isinstance(log, str | bytes) or not isinstance(log, Sequence) else list(log)
@@ -83,7 +94,7 @@ def identify(
         "identify", outputs, [*names, like, columns], overwrite
     )
     logs = [read_log(name, columns) for name in names]
-    found = identify_vehicle(logs, size.mass, size.arm, similar)
+    found = identify_logs(logs, size.mass, size.arm, similar)
     if pid_file:
         pid, notes = _flown_pid(found)
         found = replace(found, notes=found.notes + notes)

@@ -33,6 +33,14 @@ SIGNALS = {
     "reference_velocity": "velocity setpoint",  # m/s, world
     "attitude_setpoint": "attitude setpoint",  # w, x, y, z; body to world
     "rate_setpoint": "rate setpoint",  # rad/s, body frame
+    # What the path or the sticks add to the position controller's own corrections.
+    "feed_velocity": "velocity feed-forward",  # m/s, world
+    "feed_acceleration": "acceleration feed-forward",  # m/s^2, world
+    # What an autotune or a sweep adds, in its own unit: to the throttle, roll, pitch and yaw.
+    "excitation": "test signal",
+    "thrust_demand": "thrust demand",  # from 0 to 1, as the mixer takes it
+    "torque_demand": "torque demand",  # from -1 to 1, as the mixer takes it; body frame
+    "loop_rates": "rate controller's gyroscope",  # rad/s; only where it is logged faster at times
     "pulses": "motor pulses",  # microseconds, in the order of "motors"; only where they are PWM
     "rotor_speeds": "rotor speeds",  # rad/s, or a table's own unit; in the order of "motors"
     "voltage": "battery voltage",  # V
@@ -179,14 +187,18 @@ class Recording:
     # infinite if every command is there, and 0 if the logger samples them on a clock of its own.
     hold: float = 1 / USUAL_LOOP_RATE
     thrust_model: float = 0.0  # PX4's THR_MDL_FAC: a command is (1 - it) * signal + it * signal^2
+    # ArduCopter's MOT_THST_EXPO is the same model, within MOT_SPIN_MIN and MOT_SPIN_MAX.
+    signal_range: tuple[float, float] = (0.0, 1.0)
+    gyro_cutoff: float | None = None  # Hz, of a second-order low-pass that "rates" have passed
     parameters: ParameterHistory = field(default_factory=ParameterHistory)  # the autopilot's
     resets: tuple[float, ...] = ()  # s, when the estimate jumped
     clipping: tuple[float, ...] = ()  # s, when the accelerometer was beyond its range
     problems: tuple[str, ...] = ()  # what was dropped or doubtful, in sentences
 
     def motor_signal(self, commands: np.ndarray) -> np.ndarray:
-        """Return what PX4 sends to the motors for commands. A `thrust_curve` is in terms of it."""
-        return motor_signal(commands, self.thrust_model)
+        """Return what is sent to the motors for commands. A `thrust_curve` is in terms of it."""
+        low, high = self.signal_range
+        return low + (high - low) * motor_signal(commands, self.thrust_model)
 
     @property
     def core_signals(self) -> dict[str, Signal]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.ndimage import minimum_filter1d
 
 from stillair.base.errors import InputError
@@ -15,6 +16,7 @@ GROUND_MARGIN = 1.0  # s after a take-off and before a landing, in the rotors' o
 IMPACT_MARGIN = 3.0  # s around an impact; a crash begins before the ground is hit
 RESET_MARGIN = 0.3  # s around a jump of the estimate
 ESTIMATED = {"position", "velocity", "reference"}  # the signals that such a jump spoils
+QUICK = 0.01  # s between samples, below which straight lines between them are good enough
 PIECE = 10.0  # s; a long log is thinned out in pieces of this length
 
 
@@ -56,6 +58,16 @@ def liveliest(spans: Sequence[Span], signal: Signal, seconds: float) -> list[Spa
     ]
     pieces.sort(key=lambda piece: -np.nan_to_num(signal.during(*piece).values).std(axis=0).sum())
     return sorted(pieces[: round(seconds / PIECE)])
+
+
+def smooth_rows(signal: Signal, time: np.ndarray) -> np.ndarray:
+    """Return a signal at rising times. Straight lines between slow samples would dull it."""
+    part = signal.during(time[0] - 1, time[-1] + 1)
+    known, values = part.time[part.valid], part.values[part.valid]
+    if signal.period < QUICK or len(known) < 4:
+        return signal.at(time)
+    rows = CubicSpline(known, values)(np.clip(time, known[0], known[-1]))
+    return np.where(signal.covers(time)[:, np.newaxis], rows, signal.at(time))
 
 
 @dataclass(frozen=True)

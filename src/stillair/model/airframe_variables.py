@@ -10,9 +10,11 @@ import casadi as ca
 import numpy as np
 
 from stillair.model.dynamics import Airframe, Mismatch
+from stillair.model.flight_evidence import COLUMNS
 from stillair.model.perturbation import (
     ASSUMED_STD,
     GUESSED,
+    Agreeing,
     Deviation,
     Extra,
     Factor,
@@ -21,6 +23,8 @@ from stillair.model.perturbation import (
     Uncertainty,
     Values,
     Variable,
+    agreeing,
+    agreeing_count,
     always,
     around,
 )
@@ -41,6 +45,8 @@ def is_identified(vehicle: Vehicle) -> bool:
 
 
 def _uncertainty(vehicle: Vehicle, key: str, guess: Uncertainty | None) -> Uncertainty | None:
+    if vehicle.evidence and key in COLUMNS:
+        return Agreeing(vehicle.evidence.of(key))
     if key in vehicle.uncertainty:
         return Deviation(np.array(vehicle.uncertainty[key]))
     return guess if vehicle.source[key] in GUESSED else None
@@ -165,6 +171,7 @@ def propulsion_variables(vehicle: Vehicle) -> list[Variable]:
         # A wrong guess at these matters less, so they vary only by a stated deviation.
         _variable(vehicle, "axial_drag", None),
         _variable(vehicle, "unsteady_force", None),
+        *([_variable(vehicle, "yaw_lead", None)] if vehicle.evidence else []),
     ]
 
 
@@ -172,6 +179,12 @@ def vehicle_variables(vehicle: Vehicle, physics: str) -> list[Variable]:
     """Declare those that matter on this physics."""
     more = propulsion_variables(vehicle) if physics == "full" else []
     return airframe_variables(vehicle) + more
+
+
+def agreeing_values(vehicle: Vehicle) -> list[Values]:
+    """List the vehicles that agree with the vehicle's log, or none if it has no evidence."""
+    variables = vehicle_variables(vehicle, "full")
+    return [agreeing(variables, number) for number in range(agreeing_count(variables))]
 
 
 def _fields_in(values: Values, numbers: Vehicle | Airframe) -> Values:

@@ -6,6 +6,7 @@ Whatever owns a number declares it once, as a `Variable`. `limits` then draws fr
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -89,7 +90,36 @@ class Extra:
         return {"extra": scale * unit * self.most}
 
 
-Uncertainty = Deviation | Factor | Extra
+@dataclass(frozen=True)
+class Agreeing:
+    """A factor on the value for each vehicle that agrees with a log.
+
+    All such variables take the same vehicle in a draw, since they agree only together.
+    """
+
+    factors: np.ndarray
+
+    def of(self, value: np.ndarray, vehicle: int, scale: float = 1.0) -> np.ndarray:
+        """Return one vehicle's value, with its factor raised to `scale`."""
+        return value * self.factors[vehicle] ** scale
+
+    @property
+    def extremes(self) -> list[int]:
+        """The vehicles that are as far out at either end as `DEVIATIONS` would be."""
+        order = np.argsort(self.factors.reshape(len(self.factors), -1).prod(axis=1))
+        beyond = int(len(order) * (1 - NormalDist().cdf(DEVIATIONS)))
+        return order[[beyond, -1 - beyond]].tolist()
+
+    def ends(self, value: np.ndarray) -> list[np.ndarray]:
+        """Return the ends of the range."""
+        return [self.of(value, vehicle) for vehicle in self.extremes]
+
+    def describe(self, scale: float, unit: float) -> dict[str, Any]:
+        """Give the factor, either way, that covers the range."""
+        return {"factor": float(np.exp(scale * np.abs(np.log(self.factors[self.extremes])).max()))}
+
+
+Uncertainty = Deviation | Factor | Extra | Agreeing
 
 
 @dataclass(frozen=True)
@@ -125,7 +155,7 @@ class Variable:
     def range_for(self, purpose: Purpose) -> tuple[np.ndarray, np.ndarray]:
         """Return the usual range, widened to cover a stated deviation."""
         low, high = self.usual.get(purpose, (self.value, self.value))
-        if isinstance(self.uncertainty, Deviation):
+        if isinstance(self.uncertainty, Deviation | Agreeing):
             least, most = np.clip(self.ends, *(self.widest or (self.value / 2, self.value * 2)))
             return np.minimum(low, least), np.maximum(high, most)
         return np.asarray(low, float), np.asarray(high, float)
@@ -141,13 +171,41 @@ def around(value: float | np.ndarray, share: float) -> Range:
     return np.multiply(value, 1 - share), np.multiply(value, 1 + share)
 
 
-def draw_uncertain(variables: Iterable[Variable], scale: float, rng: np.random.Generator) -> Values:
-    """Draw each uncertain variable on its own, with its uncertainty times `scale`."""
+def agreeing_count(variables: Iterable[Variable]) -> int:
+    """Count the vehicles that agree with a log. There are none without one."""
+    uncertainties = (variable.uncertainty for variable in variables)
+    return next((len(each.factors) for each in uncertainties if isinstance(each, Agreeing)), 0)
+
+
+def agreeing(variables: Iterable[Variable], vehicle: int, scale: float = 1.0) -> Values:
+    """Return the values of one of the vehicles that agree with a log."""
     return {
+        variable.name: variable.uncertainty.of(variable.value, vehicle, scale)
+        for variable in variables
+        if isinstance(variable.uncertainty, Agreeing)
+    }
+
+
+def draw_agreeing(variables: Sequence[Variable], scale: float, rng: np.random.Generator) -> Values:
+    """Draw one of the vehicles that agree with a log, if there are any."""
+    count = agreeing_count(variables)
+    return agreeing(variables, int(rng.integers(count)), scale) if count and scale else {}
+
+
+def draw_uncertain(variables: Sequence[Variable], scale: float, rng: np.random.Generator) -> Values:
+    """Draw each uncertain variable, with its uncertainty times `scale`."""
+    return draw_agreeing(variables, scale, rng) | {
         variable.name: variable.uncertainty.draw(variable.value, scale, rng)
         for variable in variables
-        if variable.uncertainty and scale
+        if scale and not isinstance(variable.uncertainty, Agreeing | None)
     }
+
+
+def at_ends(variables: Sequence[Variable], varied: Variable) -> list[Values]:
+    """Return the values at each end of one variable. Those that must move with it do so."""
+    if isinstance(varied.uncertainty, Agreeing):
+        return [agreeing(variables, vehicle) for vehicle in varied.uncertainty.extremes]
+    return [{varied.name: end} for end in varied.ends]
 
 
 def describe_uncertainty(variables: Iterable[Variable], scale: float) -> dict[str, dict[str, Any]]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from stillair.base.tables import units
 from stillair.model.aerodynamics import induced_velocity
+from stillair.model.flight_evidence import FlightEvidence
 
 GRAVITY = units.GRAVITY  # m/s^2
 
@@ -61,6 +62,8 @@ class Vehicle:
     notes: str = dataclasses.field(compare=False, repr=False)
     # "listed" if its autopilot numbers the motors as `rotor` does, "standard" if not, or unstated.
     motor_order: str | None = dataclasses.field(default=None, compare=False, repr=False)
+    # The vehicles that agree with a log. For their numbers, it takes the place of `uncertainty`.
+    evidence: FlightEvidence | None = dataclasses.field(default=None, repr=False)
 
     @property
     def weight(self) -> float:
@@ -112,4 +115,4 @@ class Vehicle:
     def to_dict(self) -> dict[str, Any]:
         """Return the keys of a vehicle file that describes this vehicle in full."""
         keys = {key: value for key, value in dataclasses.asdict(self).items() if value is not None}
-        return {"format": 1, "name": self.name, "arm": self.arm, **keys}
+        return {"format": 2 if self.evidence else 1, "name": self.name, "arm": self.arm, **keys}

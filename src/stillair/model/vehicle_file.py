@@ -18,6 +18,8 @@ from stillair.base.outputs import Output
 from stillair.base.schema import STRICT, entry, parse, read_toml
 from stillair.base.seal import BLANK_SEAL, seal
 from stillair.model import estimates
+from stillair.model.flight_evidence import WIDTH, FlightEvidence
+from stillair.model.perturbation import ASSUMED_STD
 from stillair.model.vehicle import Rotor, Vehicle
 
 PRESETS = Path(__file__).with_name("presets")
@@ -30,6 +32,9 @@ AnyCase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, 
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 NotNegative = Annotated[float, Field(ge=0, le=1e6)]
 Metres = Annotated[float, Field(ge=-5, le=5)]
+Factors = Annotated[
+    tuple[Annotated[float, Field(ge=1e-3, le=1e3)], ...], Field(min_length=WIDTH, max_length=WIDTH)
+]
 Source = Annotated[Literal["measured", "log", "given", "assumed", "estimated", "default"], AnyCase]
 
 
@@ -60,11 +65,20 @@ class _UncertaintyTable:
 
 
 @dataclass(frozen=True)
+class _EvidenceTable:
+    __pydantic_config__ = STRICT
+    factors: Annotated[tuple[Factors, ...], Field(min_length=1, max_length=1000)]
+    shown: tuple[Literal["roll", "pitch", "yaw", "lag"], ...] = ()
+    flight: Literal["steady", "oscillating"] = "steady"
+    thrust_slope: float = entry(ASSUMED_STD, ge=0, le=1)
+
+
+@dataclass(frozen=True)
 class _VehicleFile:
     __pydantic_config__ = STRICT
     mass: Positive
     max_thrust: Positive
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1  # 2 may hold evidence
     name: str | None = entry(None, max_length=200)
     notes: str = ""
     arm: float | None = entry(None, ge=0.005, le=5)
@@ -95,6 +109,7 @@ class _VehicleFile:
     stance: float | None = entry(None, ge=0.2, le=2)
     uncertainty: _UncertaintyTable | None = None
     source: dict[str, Source] | None = None
+    evidence: _EvidenceTable | None = None
 
 
 def preset_names() -> list[str]:
@@ -119,7 +134,19 @@ def write_vehicle(vehicle: Vehicle, output: Output) -> None:
     keys = {key: value for key, value in vehicle.to_dict().items() if key != "arm"}
     heading = f"# Written by stillair {BLANK_SEAL}.\n"
     heading += "# Once you edit this file, only --overwrite replaces it.\n"
-    output.write(seal(heading + tomli_w.dumps(keys), output.command))
+    evidence = _evidence_text(keys.pop("evidence")) if vehicle.evidence else ""
+    output.write(seal(heading + tomli_w.dumps(keys) + evidence, output.command))
+
+
+def _evidence_text(keys: dict[str, Any]) -> str:
+    """Put each vehicle on a line, where tomli_w would give one to each number."""
+    rows = "".join(f"    {list(row)},\n" for row in keys.pop("factors"))
+    return (
+        f"\n{tomli_w.dumps({'evidence': keys})}"
+        "# The vehicles that agree with the log, as factors on the numbers above:\n"
+        "# inertia (three), motor_lag, delay, torque_ratio and yaw_lead.\n"
+        f"factors = [\n{rows}]\n"
+    )
 
 
 def parse_vehicle(values: Mapping[str, Any], origin: object) -> Vehicle:
@@ -164,6 +191,7 @@ def parse_vehicle(values: Mapping[str, Any], origin: object) -> Vehicle:
         source=source,
         notes=file.notes,
         motor_order=file.motor_order,
+        evidence=FlightEvidence(**vars(file.evidence)) if file.evidence else None,
     )
     if file.arm is not None and not math.isclose(file.arm, vehicle.arm, rel_tol=0.01):
         raise InputError(f"{origin}: arm and the [[rotor]] list disagree; give only one of them")
@@ -215,7 +243,8 @@ def _thrust_problem(vehicle: Vehicle) -> str | None:
     full = sum(vehicle.thrust_curve)
     if full < 0.95 * vehicle.max_thrust:
         return f"thrust_curve gives {full:.3g} N at full command, less than max_thrust"
-    if np.polyval(vehicle.thrust_curve[::-1], np.linspace(0, 1, 21)).min() < -0.05 * full:
+    # A curve may fall below zero at the low signals that an autopilot never sends in flight.
+    if np.polyval(vehicle.thrust_curve[::-1], np.linspace(0.25, 1, 16)).min() < -0.05 * full:
         return "thrust_curve is negative between commands of 0 and 1; list it in rising powers"
     return None
 

@@ -15,7 +15,7 @@ from stillair.model.airframe_variables import (
     true_vehicle,
     vehicle_variables,
 )
-from stillair.model.perturbation import GUESSED, Variable
+from stillair.model.perturbation import GUESSED, Variable, at_ends
 from stillair.model.vehicle import Vehicle
 
 SAG = 0.2  # of the thrust, lost to a tired battery
@@ -66,10 +66,11 @@ def guesses_of(vehicle: Vehicle, physics: str = "full") -> list[Guess]:
 
 def _cases(vehicle: Vehicle, physics: str) -> Iterator[tuple[str, Vehicle, float]]:
     """Yield each case's name, its true vehicle, and its thrust for each newton commanded."""
-    for key, variable in _varied(vehicle, physics).items():
-        for end in variable.ends:
-            name = f"{key} = {np.array2string(np.array(variable.unit * end), precision=3)}"
-            values = {variable.name: end}
+    varied = _varied(vehicle, physics)
+    for key, variable in varied.items():
+        for values in at_ends(list(varied.values()), variable):
+            end = variable.unit * values[variable.name]
+            name = f"{key} = {np.array2string(np.array(end), precision=3)}"
             yield name, true_vehicle(vehicle, values), float(mismatch_of(values).thrust_scale)
 
 

@@ -88,9 +88,10 @@ def describe_vehicle(
     single = {key: found[key] for key in (*WITH_DEVIATIONS, *WITHOUT_DEVIATIONS)}
     thrust = single["max_thrust"]
     curved = fits.shows("heave") and not log.recording.newtons
-    # Exported firmware undoes PX4's own thrust model, so the curve must contain it.
-    model = log.recording.thrust_model
-    curve = np.asarray(Polynomial(curve)(Polynomial([0, 1 - model, model])).coef, float)
+    # The vehicle's curve must contain the autopilot's own thrust model, which its twin applies.
+    model, (low, high) = log.recording.thrust_model, log.recording.signal_range
+    command = Polynomial([0, 1 - model, model])(Polynomial([-low, 1]) / (high - low))
+    curve = np.asarray(Polynomial(curve)(command).coef, float)
     keys = {
         "name": log.path.stem[:200],
         "notes": f"Identified from {', '.join(log.path.name for log in logs)}.",

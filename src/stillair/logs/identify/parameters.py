@@ -28,6 +28,8 @@ CURVE_STD = 0.004  # of the lag, for a thrust curve that is not quite a parabola
 SAG_STD = 0.025  # of an inertia or a full thrust, for a battery whose sag is not logged
 AXES = {"roll": "xx", "pitch": "yy", "yaw": "zz"}
 AXIS_DRAGS = ("drag_per_mass_x", "drag_per_mass_y")
+NO_TIMING, NO_INERTIA = "Motor lag and delay are assumed", "Inertia is assumed"
+UNSCALED_INERTIA = "Inertia fits the log only for the assumed mass and arm; give --mass and --arm."
 FAST_LOGGING = {
     "ulog": 'set "High rate" in SDLOG_PROFILE',
     "dataflash": 'set "Fast Attitude" and "Fast IMU" in LOG_BITMASK',
@@ -172,7 +174,7 @@ def timing_parameters(logs: Sequence[FlightLog], fits: Fits) -> tuple[Parameters
         )
     delay = Parameter(guess.delay, 0.01, "s", "assumed")
     found = {"motor_lag": assumed(guess.motor_lag, "s"), "delay": delay}
-    return found, [f"Motor lag and delay are assumed: {cause}."]
+    return found, [f"{NO_TIMING}: {cause}."]
 
 
 def inertia_parameters(fits: Fits, scaled: bool) -> tuple[Parameters, list[str]]:
@@ -204,14 +206,12 @@ def inertia_parameters(fits: Fits, scaled: bool) -> tuple[Parameters, list[str]]
         fits, response.torque_ratio, excited and fits.shows("yaw"), assumed(guess.torque_ratio, "m")
     )
     notes = [
-        "Inertia is assumed: to show it, rock in roll and pitch with the motors and IMU logged at "
+        f"{NO_INERTIA}: to show it, rock in roll and pitch with the motors and IMU logged at "
         "100 Hz or more."
     ] * (not excited)
     if excited and not scaled:
         found = {name: Parameter(p.value, p.std, p.unit, "assumed") for name, p in found.items()}
-        notes.append(
-            "Inertia fits the log only for the assumed mass and arm; give --mass and --arm."
-        )
+        notes.append(UNSCALED_INERTIA)
     return found, notes
 
 

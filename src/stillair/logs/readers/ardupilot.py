@@ -8,6 +8,7 @@ import numpy as np
 
 from stillair.base.errors import InputError
 from stillair.logs.flight_log import (
+    FASTER,
     USUAL_LOOP_RATE,
     Recording,
     Timed,
@@ -25,7 +26,7 @@ from stillair.model import frames
 
 MESSAGES = {
     *("PARM", "MSG", "VER", "EV", "IMU", "IMU2", "IMU3", "VIBE", "ATT", "ANG", "RATE"),
-    *("GPS", "GPA", "BAT", "CURR", "ESC", *motors.OUTPUTS, *navigation.MESSAGES),
+    *("GPS", "GPA", "BAT", "CURR", "ESC", "SIDD", "SIDS", *motors.OUTPUTS, *navigation.MESSAGES),
 }
 OLDEST_VERSION = (3, 2)  # Before it, most messages have no time.
 OTHER_VEHICLES = {
@@ -49,6 +50,9 @@ LANDED_BY_EVENT = {11: 1.0, 18: 1.0, 28: 0.0}  # disarmed, land complete, not la
 RESET_EVENTS = (60, 62)  # of the height, and of the heading
 INSTANCE_COLUMNS = ("I", "IMU", "Inst", "Instance")
 HUNDREDTH = 0.01
+FAST_SHARE = 0.1  # of the rate controller's messages; fewer that come quickly are jitter
+# By SID_AXIS, the column of the signal "excitation".
+COLUMN_BY_SWEEP = {axis: (axis - 1) % 3 + 1 for axis in range(1, 13)} | {13: 0}
 RESTART, STEADY_ROWS = (
     1.0,
     10,
@@ -140,6 +144,31 @@ def _rate_setpoint(rates: Message, parameters: Parameters) -> Timed:
     return rates.time, frames.body_from_frd(rates.radians("RDes", "PDes", "YDes", multiplier=unit))
 
 
+def _demands(rates: Message, imu: Message, parameters: Parameters) -> dict[str, Timed]:
+    """Read the mixer's inputs. SystemID and "Fast Attitude" log them faster than the IMU."""
+    if "RATE_RLL_P" in parameters or len(rates) < 2:  # The mixer of 3.3 takes other units.
+        return {}
+    imu_period = np.median(np.diff(imu.time)) if imu.time is not None and len(imu) > 1 else 0
+    found = {
+        "torque_demand": (rates.time, frames.body_from_frd(rates.values("ROut", "POut", "YOut"))),
+        "thrust_demand": (rates.time, rates.values("AOut")),
+    }
+    if rates.time is not None and np.mean(np.diff(rates.time) < imu_period / FASTER) > FAST_SHARE:
+        found["loop_rates"] = rates.time, frames.body_from_frd(rates.radians("R", "P", "Y"))
+    return found
+
+
+def _excitation(messages: Messages) -> Timed:
+    """Read SystemID's sweeps. Each goes to the axis that the settings before it name."""
+    sweeps, settings = (messages.get(name, Message()) for name in ("SIDD", "SIDS"))
+    time, begun = sweeps.time, settings.time
+    if time is None or begun is None or "Targ" not in sweeps.fields or "Ax" not in settings.fields:
+        return None, None
+    axis = settings.fields["Ax"][np.maximum(np.searchsorted(begun, time, side="right") - 1, 0)]
+    column = np.array([COLUMN_BY_SWEEP.get(number, -1) for number in axis.tolist()])
+    return time, np.equal.outer(column, range(4)) * sweeps.fields["Targ"][:, np.newaxis]
+
+
 def _battery(messages: Messages) -> dict[str, Timed]:
     battery = _instance(messages.get("BAT") or messages.get("CURR", Message()))
     unit = HUNDREDTH if battery.fields.keys() & {"Throttle", "ThrOut"} else 1.0  # Before 3.4.
@@ -206,6 +235,8 @@ def _recording(path: Path, messages: Messages, problems: list[str]) -> Recording
         **navigation.setpoints(messages, estimate.state),
         attitude_setpoint=_attitude(angles, "Des"),
         rate_setpoint=_rate_setpoint(rates, parameters),
+        **_demands(rates, imu, parameters),
+        excitation=_excitation(messages),
         **_gps(messages),
         **_battery(messages),
         vibration=(vibration.time, vibration.values("VibeX", "VibeY", "VibeZ")),
@@ -218,6 +249,9 @@ def _recording(path: Path, messages: Messages, problems: list[str]) -> Recording
         motors.frame_layout(parameters, len(outputs)),
         nominal_layout=True,
         hold=1 / max(parameters.get("SCHED_LOOP_RATE", USUAL_LOOP_RATE), 1),
+        thrust_model=parameters.get("MOT_THST_EXPO", 0.0),
+        signal_range=motors.spin_range(parameters),
+        gyro_cutoff=parameters.get("INS_GYRO_FILTER") or None,
         parameters=history,
         resets=tuple(sorted({*estimate.resets, *_reset_events(events)})),
         clipping=_clipping(vibration, estimate.imu),

@@ -80,15 +80,20 @@ def _pulses(messages: Messages, outputs: list[int | None]) -> Timed:
     return clock, np.column_stack(columns).astype(float)
 
 
+def spin_range(parameters: Parameters) -> tuple[float, float]:
+    """Return the shares of an output's range that stand for no thrust and for full thrust."""
+    idle = parameters.get("MOT_SPIN_MIN", parameters.get("THR_MIN", 0) / 1000)
+    return idle, max(parameters.get("MOT_SPIN_MAX", parameters.get("MOT_THST_MAX", 1)), idle + 0.01)
+
+
 def _commands(pulses: np.ndarray, parameters: Parameters) -> np.ndarray:
     """Undo ArduPilot's map from thrust, 0 to 1, to pulse width."""
     low = parameters.get("MOT_PWM_MIN") or parameters.get("RC3_MIN", 1000)
     high = parameters.get("MOT_PWM_MAX") or parameters.get("RC3_MAX", 2000)
     if parameters.get("MOT_PWM_TYPE", 0) in FIXED_RANGE_TYPES:
         low, high = 1000, 2000
-    idle = parameters.get("MOT_SPIN_MIN", parameters.get("THR_MIN", 0) / 1000)
-    full = parameters.get("MOT_SPIN_MAX", parameters.get("MOT_THST_MAX", 1))
-    spin = np.clip(((pulses - low) / max(high - low, 1) - idle) / max(full - idle, 0.01), 0, 1)
+    idle, full = spin_range(parameters)
+    spin = np.clip(((pulses - low) / max(high - low, 1) - idle) / (full - idle), 0, 1)
     bend = parameters.get("MOT_THST_EXPO", 0)
     return (1 - bend) * spin + bend * spin**2
 

@@ -156,6 +156,20 @@ def _vertical(messages: Messages, state: Message, time: np.ndarray) -> np.ndarra
     return np.column_stack([_column(time, state, "PD"), _column(time, state, "VD")])
 
 
+def _feed_forward(messages: Messages) -> dict[str, Timed]:
+    """Read what the flight mode asks for, which is logged from 4.1."""
+    axes = [(messages.get(f"PSC{axis}", Message()), axis) for axis in "NED"]
+    if (time := axes[0][0].time) is None:
+        return {}
+
+    def read(prefix: str) -> Timed:
+        rows = np.column_stack([_column(time, message, prefix + axis) for message, axis in axes])
+        rows[:, 2] = np.nan_to_num(rows[:, 2])
+        return time, frames.world_from_ned(rows)
+
+    return {"feed_velocity": read("DV"), "feed_acceleration": read("DA")}
+
+
 def setpoints(messages: Messages, state: Message) -> dict[str, Timed]:
     """Return the position and velocity setpoints, while the position is controlled."""
     if (horizontal := _horizontal(messages, state)) is None:
@@ -165,4 +179,5 @@ def setpoints(messages: Messages, state: Message) -> dict[str, Timed]:
     return {
         "reference": (time, frames.world_from_ned(rows[:, [0, 1, 4]])),
         "reference_velocity": (time, frames.world_from_ned(rows[:, [2, 3, 5]])),
+        **_feed_forward(messages),
     }

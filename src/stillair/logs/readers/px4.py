@@ -23,12 +23,15 @@ from stillair.logs.readers.ulog import Contents, array, read_topics, sample_time
 from stillair.model import frames
 
 TOPICS = (
+    "actuator_controls_0",
     "actuator_motors",
     "actuator_outputs",
+    "autotune_attitude_control_status",
     "battery_status",
     "esc_status",
     "sensor_combined",
     "sensor_selection",
+    "trajectory_setpoint",
     "vehicle_attitude",
     "vehicle_attitude_setpoint",
     "vehicle_gps_position",
@@ -37,6 +40,8 @@ TOPICS = (
     "vehicle_local_position",
     "vehicle_local_position_setpoint",
     "vehicle_rates_setpoint",
+    "vehicle_thrust_setpoint",
+    "vehicle_torque_setpoint",
 )
 ROTORS_BY_TYPE = {2: 4, 13: 6, 14: 8}  # by MAV_TYPE
 OTHER_TYPES = {
@@ -48,6 +53,7 @@ OTHER_TYPES = {
 TWELVE_ROTORS = 24001  # this SYS_AUTOSTART has the MAV_TYPE of a hexacopter
 RESET_COUNTERS = [f"{name}_reset_counter" for name in ("xy", "z", "vxy", "vz", "heading", "quat")]
 USUAL_INTEGRATION_RATE = 200  # Hz, of the IMU
+AUTOTUNE_HOLD = 0.1  # s that each of its rate setpoints lasts
 
 
 def _require_multirotor(path: Path, parameters: Parameters) -> None:
@@ -77,6 +83,42 @@ def _body_vector(fields: Fields, values: np.ndarray | None) -> Timed:
 
 def _attitude(fields: Fields, name: str) -> Timed:
     return sample_time(fields), frames.attitude_from_ned(array(fields, name, 4))
+
+
+def _feed_forward(path: Fields) -> dict[str, Timed]:
+    """Read what the flight mode asks for. NaN stands for no feed-forward on that axis."""
+    velocity = array(path, "velocity", 3)
+    found = {
+        "feed_velocity": stack(path, "vx", "vy", "vz") if velocity is None else velocity,
+        "feed_acceleration": array(path, "acceleration", 3),
+    }
+    return {
+        name: (sample_time(path), frames.world_from_ned(np.nan_to_num(values)))
+        for name, values in found.items()
+        if values is not None
+    }
+
+
+def _demands(log: Contents) -> dict[str, Timed]:
+    """Read the mixer's inputs, at the times of the gyroscope's samples that they answer."""
+    torque, thrust = log.first("vehicle_torque_setpoint"), log.first("vehicle_thrust_setpoint")
+    if "xyz[0]" in torque and "xyz[2]" in thrust:
+        return {
+            "torque_demand": _body_vector(torque, array(torque, "xyz", 3)),
+            "thrust_demand": (sample_time(thrust), -thrust["xyz[2]"]),
+        }
+    controls = log.first("actuator_controls_0")
+    return {
+        "torque_demand": _body_vector(controls, array(controls, "control", 3)),
+        "thrust_demand": (sample_time(controls), controls.get("control[3]")),
+    }
+
+
+def _excitation(autotune: Fields) -> Timed:
+    time, rates = _body_vector(autotune, array(autotune, "rate_sp", 3))
+    if time is None or rates is None or not rates.any():
+        return None, None
+    return time + AUTOTUNE_HOLD / 2, np.column_stack([np.zeros(len(time)), rates])
 
 
 def _resets(*topics: Fields) -> tuple[float, ...]:
@@ -153,6 +195,9 @@ def read_px4(path: Path, advance: Callable[[int], None]) -> Recording:
         reference_velocity=_world_vector(target, ("vx", "vy", "vz")),
         attitude_setpoint=_attitude(log.first("vehicle_attitude_setpoint"), "q_d"),
         rate_setpoint=_body_vector(rates, stack(rates, "roll", "pitch", "yaw")),
+        **_feed_forward(log.first("trajectory_setpoint")),
+        **_demands(log),
+        excitation=_excitation(log.first("autotune_attitude_control_status")),
         **_gps(log.first("vehicle_gps_position")),
         **_battery(log.topics.get("battery_status", [])),
         vibration=_vibration(log, parameters),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from stillair.model.flight_evidence import COLUMNS
 from stillair.model.perturbation import GUESSED
 from stillair.model.vehicle import Vehicle
 from stillair.report.tables.common import MISSING, UNITS, Table, headline, plain_text
@@ -59,7 +60,8 @@ def _spread(key: str, spread: dict[str, Any], vehicle: Vehicle) -> str:
     if "extra" in spread:
         extra = f"{1000 * spread['extra']:g} ms" if key == "delay" else f"{spread['extra']:g}"
         return f"a guess: up to {extra} more"
-    return f"a guess: up to {spread['factor']:.3g} times more or less"
+    origin = "as the log allows" if vehicle.evidence and key in COLUMNS else "a guess"
+    return f"{origin}: up to {spread['factor']:.3g} times more or less"
 
 
 def assumptions_table(plan: Plan, wind_only: bool = False) -> Table:

@@ -8,7 +8,7 @@ import numpy as np
 
 from stillair.control.ready import ReadyController
 from stillair.kernel import Workload
-from stillair.model.perturbation import Ranges
+from stillair.model.perturbation import Ranges, draw_agreeing
 from stillair.model.vehicle import Vehicle
 from stillair.scenario.perturbed import perturbed, scenario_variables
 from stillair.scenario.schema import Scenario
@@ -100,10 +100,8 @@ class Trials:
 
     def __init__(self, start: ReadyController, scenario: Scenario, vehicle: Vehicle) -> None:
         self._scenario, self._hover = scenario, vehicle.hover_thrust.mean()
-        self._vehicle, self._ranges = (
-            vehicle,
-            Ranges.of(scenario_variables(scenario, vehicle), "tuning"),
-        )
+        self._vehicle, self._variables = vehicle, scenario_variables(scenario, vehicle)
+        self._ranges = Ranges.of(self._variables, "tuning")
         longest = scenario.delay + max(DELAYS[-1], self._ranges["delay"][1] - vehicle.delay)
         self._windy = Rollout(
             start, replace(scenario, delay=longest, turbulence=1, noise=1), vehicle
@@ -127,6 +125,7 @@ class Trials:
     def _varied(self, rng: np.random.Generator) -> np.ndarray:
         """Pack a run in other weather, on a vehicle that is not quite as described."""
         scenario, values = _other_weather(self._scenario, rng), self._ranges.draw(rng)
+        values |= draw_agreeing(self._variables, 1, rng)
         return self._windy.setup.packed(*perturbed(scenario, self._vehicle, values))
 
     def workloads(self, controllers: Iterable[ReadyController]) -> list[Workload]:

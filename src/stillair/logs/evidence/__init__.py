@@ -1,0 +1,1 @@
+"""What a flight shows of the vehicle that flew it, under the autopilot that flew it."""

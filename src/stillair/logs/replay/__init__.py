@@ -1,0 +1,1 @@
+"""A logged flight, flown again."""
