@@ -63,9 +63,11 @@ class Firmware:
         write_folder(folder, exported_files(target, controller))
         self.vehicle, self.folder = controller.vehicle, folder / find_target(target).code_folder
         (self.glue,) = self.folder.glob("stillair_[am]*.c*")
-        for header in re.findall(
-            r'#include [<"](?!stillair|math|string)(.*).', self.glue.read_text()
-        ):
+        self.texts = {
+            file.name: file.read_text() for file in [self.glue, *self.folder.glob("*.hpp")]
+        }
+        theirs = r'#include [<"](?!stillair|math|string|stdio|\w+\.hpp)(.*).'
+        for header in re.findall(theirs, "".join(self.texts.values())):
             (self.folder / header).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / header).write_text(f'#include "{target}.h"\n')
         self._gcc("-c", *WARNINGS, "-Wbad-function-cast", "stillair.c", "stillair_bridge.c")
@@ -78,10 +80,12 @@ class Firmware:
 
     def link(self, name, right="", wrong=""):
         """Build the firmware, with one piece of the glue's text replaced."""
-        text, source = self.glue.read_text(), self.folder / (name + self.glue.suffix)
-        assert right in text
-        source.write_text(text.replace(right, wrong, 1))
-        self._gcc("-c", *WARNINGS, source, "-o", "glue.o")
+        assert any(right in text for text in self.texts.values())
+        sources = self.folder / name
+        sources.mkdir(exist_ok=True)
+        for file, text in self.texts.items():
+            (sources / file).write_text(text.replace(right, wrong, 1))
+        self._gcc("-c", *WARNINGS, sources / self.glue.name, "-o", "glue.o")
         objects = ["glue.o", "autopilot.o", "stillair.o", "stillair_bridge.o"]
         self._gcc("-shared", "-Wl,-Bsymbolic", *objects, "-o", f"{name}.so")
         return self.folder / f"{name}.so"
@@ -113,6 +117,12 @@ class Drone:
 
     def get(self, name, size=1):
         return np.array(self._array(name, size), float).squeeze()
+
+    def configure(self, **parameters):
+        """Set PX4's parameters."""
+        for name, value in parameters.items():
+            self.library.set_parameter(name.encode(), ctypes.c_float(value))
+        return self
 
     def face(self, yaw):
         return self.set(attitude=[np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)])

@@ -11,7 +11,6 @@ from support import make_vehicle
 
 import stillair
 from stillair.control.controller_file import save_controller
-from stillair.exports import export
 from stillair.model.frames import named_layout
 
 # Each motor's corner, as the signs of forward and left.
@@ -85,15 +84,3 @@ def test_a_crazyflie_has_its_firmwares_order_whatever_the_file_says(order, shift
 def test_a_typed_file_gets_px4s_standard_order_unless_it_says_otherwise():
     assert corners("px4", make_vehicle(rotor=CLOCKWISE_ROTORS)) == PX4_STANDARD
     assert corners("px4", make_vehicle(rotor=CLOCKWISE_ROTORS, motor_order="Listed")) == CLOCKWISE
-
-
-def test_an_identified_file_that_states_no_order_is_questioned_if_it_matters(tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "missing_tools", lambda: ["skipped"])
-    notes = "Identified from flight.ulg."
-    assert corners("px4", make_vehicle(notes=notes)) == PX4_STANDARD
-    controller = ready("se3", make_vehicle(rotor=CLOCKWISE_ROTORS, notes=notes))
-    with pytest.raises(stillair.InputError, match='motor_order = "listed"'):
-        stillair.export(controller, target="px4", out=tmp_path / "out")
-    answered = make_vehicle(rotor=CLOCKWISE_ROTORS, notes=notes, motor_order="listed")
-    result = stillair.export(controller, target="px4", vehicle=answered, out=tmp_path / "out")
-    assert result.motor_order == [0, 1, 2, 3]

@@ -1,4 +1,4 @@
-"""An external module for PX4, which adds a flight mode."""
+"""An external module for PX4, which flies its own flight mode and PX4's."""
 
 import numpy as np
 
@@ -25,26 +25,18 @@ class Px4(Autopilot):
     code_folder = "src/modules/stillair/"
 
     def motor_order(self, vehicle: Vehicle) -> list[int]:
-        """Keep an order that is the autopilot's. Give any other quad X the standard one."""
+        """Return the likely order, for the table. The module itself reads PX4's parameters."""
         _check_thrust_curve(vehicle)
         listed = super().motor_order(vehicle)
         if vehicle.motor_order == "listed":
             return listed
-        standard = order_by_corner(vehicle, PX4_QUAD_X) or listed
-        in_doubt = not vehicle.motor_order and vehicle.notes.startswith("Identified from")
-        if in_doubt and standard != listed:  # The wrong one of the two would flip the vehicle.
-            raise InputError(
-                f"--vehicle: {vehicle.name} comes from a log, and lists its rotors in another "
-                "order than PX4's standard one. Add a line at the top of its file, and name that "
-                'file with --vehicle: motor_order = "listed" if the motors are still wired as in '
-                'the log, or motor_order = "standard"'
-            )
-        return standard
+        return order_by_corner(vehicle, PX4_QUAD_X) or listed
 
     def notes(self, controller: ReadyController) -> list[str]:
         """Name the parameters that the module relies on."""
         notes = [
-            "PX4's CA_ROTORn parameters must number the motors as the table above does.",
+            "The module numbers the motors as PX4's CA_ROTORn parameters do, which may differ from "
+            "the table. PX4 will not arm if their places or spins are not the table's.",
             f"PX4's IMU_GYRO_RATEMAX must be at least {controller.rate}.",
         ]
         if controller.vehicle.source["thrust_curve"] == "default":
