@@ -21,8 +21,9 @@ from scipy.signal import savgol_filter
 import stillair
 from stillair.control.controllers.stock.arducopter.attitude import AttitudeTarget
 from stillair.control.controllers.stock.arducopter.controller import ArduCopter
-from stillair.control.controllers.stock.arducopter.guided import across_first
+from stillair.control.controllers.stock.arducopter.guided import Strain, Target, across_first
 from stillair.control.controllers.stock.arducopter.loops import leaning
+from stillair.control.controllers.stock.filters import Filtered, filtered
 from stillair.control.controllers.stock.twin import Setup
 from stillair.control.ready import resolve_settings
 from stillair.kernel import flatten, unflatten
@@ -34,6 +35,7 @@ from stillair.model.vehicle import GRAVITY
 MESSAGES = (
     *("PARM", "BARO", "XKF1", "ATT", "RATE", "CTUN", "RCOU", "PSCN", "PSCE", "PSCD"),
     *(f"PID{loop}" for loop in "RPYANE"),
+    *("GYR", "GUIP"),
 )
 RATE = ArduCopter.rate
 SETTLING = 2.0  # s in which the filters forget their start
@@ -158,8 +160,10 @@ def height(log: Log) -> float:
 def climb_rate(log: Log) -> float:
     """From the climb rate's target and estimate to the acceleration that corrects it."""
     loops, logged = log.loops.vertical, log.signal("PSCD.DAD") - log.signal("PSCD.TAD")
-    # The estimate is logged at 10 and 25 Hz. The accelerometer fills in between its samples.
-    integral = np.cumsum(log.signal("RATE.A") / 100, axis=0) / RATE
+    # The estimate is logged at 10 and 25 Hz. In between, the accelerometer tells how it changes.
+    upward, corner = log.signal("RATE.A") / 100, 2 * np.pi * log.loops.accelerometer.cutoff
+    unfiltering = np.sqrt(2) * upward / corner + np.gradient(upward, axis=0) * RATE / corner**2
+    integral = (np.cumsum(upward, axis=0) - upward / 2) / RATE + unfiltering
     times, descent = map(
         np.concatenate, zip(log.logged("PSCD.VD"), log.logged("XKF1.VD"), strict=True)
     )
@@ -169,6 +173,8 @@ def climb_rate(log: Log) -> float:
     climb = integral + rest(np.arange(len(log.time)))
     start, wanted = loops.start(0, 0, 0), -log.signal("PSCD.TVD")
     modelled = run(lambda *given: loops.velocity_loop(*given, 0), start, wanted, climb)
+    if loops.velocity.i:  # Its integral is not logged, so that at the start is fitted.
+        modelled += np.median(logged - modelled)
     return log.error(modelled, logged, "PSCD")
 
 
@@ -263,6 +269,39 @@ def mixer(log: Log) -> float:
     return log.error(np.floor(low + (high - low) * modelled), pulses, "RCOU")
 
 
+def gyro_filter(log: Log) -> float:
+    """From the gyroscope's raw samples to the filtered ones. This needs INS_RAW_LOG_OPT 9."""
+    fields, filters = log.messages["GYR"].fields, log.loops.inner.gyroscope
+    rows, times = np.column_stack([fields[f"Gyr{axis}"] for axis in "XYZ"]), fields["TimeUS"] / 1e6
+    raw, logged = (
+        CubicSpline(times[fields["I"] == i], rows[fields["I"] == i])(log.time)
+        for i in (0, fields["I"].max())
+    )
+
+    def step(memory: Filtered, sample: ca.SX) -> Any:
+        memory = filtered(filters, memory, sample)
+        return memory.value, memory
+
+    return log.error(run(step, Filtered.at(filters, raw[0]), raw), logged, "RATE")
+
+
+def guided(log: Log) -> float:
+    """From Guided mode's setpoints to the horizontal target's acceleration."""
+    shaper, none = replace(log.loops.horizontal.shaper, enabled=1), ca.SX.zeros(2)
+    times, rows = log.logged(*(f"GUIP.{kind}{axis}" for kind in "pva" for axis in "YX"))
+    last = np.searchsorted(log.steps(times), np.arange(len(log.time))) - 1
+    ages = (log.time - times[last])[:, np.newaxis] - 1 / RATE
+
+    def step(target: Target, row: ca.SX, age: ca.SX) -> Any:
+        setpoint = Reference(*ca.vertsplit(row, 2)).after(age)
+        target = shaper.step(target, setpoint, Strain(none, none, none))
+        return target.acceleration, target
+
+    position, velocity, logged = (both(log, f"PSC*.{name}*") for name in ("TP", "DV", "DA"))
+    start = Target(position[0], none, velocity[0], logged[0])
+    return log.error(run(step, start, rows[last] / 100, ages), logged, "PSCN")
+
+
 LOOPS: dict[str, Callable[[Log], float]] = {
     "horizontal position": horizontal_position,
     "horizontal velocity": horizontal_velocity,
@@ -278,6 +317,9 @@ LOOPS: dict[str, Callable[[Log], float]] = {
     "mixer": mixer,
 }
 
+# By the message that only some logs have.
+EXTRAS = {"GYR": ("gyroscope's filters", gyro_filter), "GUIP": ("Guided's target", guided)}
+
 
 def main() -> None:
     """Print each loop's error."""
@@ -287,7 +329,8 @@ def main() -> None:
     parser.add_argument("--end", type=float)
     arguments = parser.parse_args()
     log = Log(arguments.log, arguments.start, arguments.end)
-    for name, check in LOOPS.items():
+    extras = [extra for message, extra in EXTRAS.items() if message in log.messages]
+    for name, check in [*LOOPS.items(), *extras]:
         print(f"{name:<24}{check(log):7.2%}", flush=True)
 
 

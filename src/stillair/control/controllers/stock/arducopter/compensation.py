@@ -24,7 +24,9 @@ def _within_range(name: str, value: float) -> float:
 def air_density_ratio(setup: Setup) -> float:
     """Return the density that ArduCopter assumes, from the ground pressure that it has stored."""
     given = setup.parameters
-    stored = given.get("BARO1_GND_PRESS") or given.get("GND_ABS_PRESS") or SEA_LEVEL_PRESSURE
+    stored = given.get("BARO1_GND_PRESS") or given.get("GND_ABS_PRESS")
+    if not stored:
+        return 1.0
     pressure = max(stored / SEA_LEVEL_PRESSURE, 0)
     if (setup.version or generation(setup)) >= STANDARD_ATMOSPHERE_SINCE:
         return _within_range("air_density_ratio", pressure**PRESSURE_TO_DENSITY)
