@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
+from stillair.advice.result import Advice
 from stillair.api.common.entrants import ScenarioLike, VehicleLike
 from stillair.api.common.request import ControllerLike
 from stillair.api.common.workers import ClusterLike
@@ -31,6 +32,27 @@ from stillair.studies.tuning.search import Tuning
 from stillair.studies.tuning.stock.result import ParameterTuning
 
 __version__: str
+
+def advise(
+    log: FileName,
+    *,
+    mass: float | None = None,
+    arm: float | None = None,
+    scenario: ScenarioLike = None,
+    out: FileName | None = None,
+    report: FileName | None = None,
+    wind_limit: bool = True,
+    budget: int | None = None,
+    overwrite: bool = False,
+    threads: int | None = None,
+    **options: Any,
+) -> Advice:
+    """From a PX4 or ArduCopter log: the drone's faults, better gains, and its wind limit.
+
+    `mass` is in kg and `arm` in m. `options` are a scenario's settings, whose `vehicle` only fills
+    in what the log lacks. `out` names a parameter file, and `report` an HTML page. The
+    search tries at most `budget` sets of gains.
+    """
 
 @overload
 def compare(controllers: Controllers = None, *, suite: None = None, **options: Any) -> Comparison:
@@ -193,6 +215,7 @@ def replay(
     overwrite: bool = False,
     recipe: str | None = None,
     command: str | None = None,
+    autopilot: str | Path | None = None,
     rate: int | None = None,
     settings: Mapping[str, float] | None = None,
     threads: int | None = None,

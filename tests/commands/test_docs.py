@@ -41,6 +41,7 @@ NOT_RUN = {
 # Options that are added to a command, so that it runs the same code in less time.
 SMALLER = {
     "tune": "--budget 16",
+    "advise": "--budget 16 --no-wind-limit",
     "limits": "--reliability 0.8 --wind-step 10",
     "--suite": "--budget 0 --runs 2",
 }

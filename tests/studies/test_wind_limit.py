@@ -14,7 +14,7 @@ from stillair.scenario.schema import Scenario
 from stillair.sim.rollout import Rollout
 from stillair.studies.limits.gusts import gust_speed
 from stillair.studies.limits.rule import default_max_error
-from stillair.studies.limits.wind import LoggedWind
+from stillair.studies.limits.wind import LoggedWind, wind_limits
 
 DRAG = 0.5  # N per m/s
 STEADY = {"sensors": "ideal", "turbulence": 0, "uncertainty": 0, "wind_from": 270, "lead_in": 30}
@@ -22,7 +22,7 @@ STEADY = {"sensors": "ideal", "turbulence": 0, "uncertainty": 0, "wind_from": 27
 
 def stock_limits(max_thrust=9.0, **options):
     vehicle = make_vehicle(max_thrust=max_thrust, rotor_drag=(DRAG,) * 3, body_drag=(0, 0, 0))
-    return basic.limits("px4", vehicle=vehicle, max_wind=20, **STEADY | options)
+    return basic.limits("px4", vehicle=vehicle, **STEADY | {"max_wind": 20} | options)
 
 
 @pytest.mark.parametrize("tilt", [20, 35])
@@ -90,4 +90,14 @@ def test_a_lowest_thrust_that_lifts_it_is_named_and_the_limit_without_it_is_give
     assert (floor["px4"].wind_limit_m_s, floor["px4"].wind_cause) == (None, "thrust_floor")
     assert floor["px4"].mended.wind_limit_m_s == sound["px4"].wind_limit_m_s > 10
     assert sound["px4"].mended is None
-    assert "With MPC_THR_MIN at 0.06 and the same gains, it holds" in limits_notes(floor)[0]
+    assert "With MPC_THR_MIN at 0.06 and the same gains, it holds" in limits_notes(floor)[1]
+
+
+@pytest.mark.parametrize("max_wind", [6, 20])
+def test_strides_find_the_limit_that_every_level_does(max_wind):
+    whole = stock_limits(settings={"MPC_TILTMAX_AIR": 25}, max_wind=max_wind)
+    (strided,) = wind_limits(whole.entrants, replace(whole.plan, in_strides=True), 1)
+    assert (strided.mean_m_s, strided.cause) == (
+        whole["px4"].wind_limit_m_s,
+        whole["px4"].wind_cause,
+    )

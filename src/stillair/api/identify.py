@@ -27,7 +27,9 @@ PX4_RATE = 500  # Hz, near that of its rate loop
 
 
 @dataclass(frozen=True)
-class _Size:
+class Size:
+    """The mass [kg] and the arm [m] that the user gave, for `parse` to check."""
+
     __pydantic_config__ = STRICT
     mass: float | None = entry(None, ge=0.005, le=200)
     arm: float | None = entry(None, ge=0.01, le=3)
@@ -83,7 +85,7 @@ def identify(
     names = [log] if isinstance(log, str | bytes) or not isinstance(log, Sequence) else list(log)
     if not 1 <= len(names) <= MOST_LOGS:
         raise InputError(f"log: give 1 to {MOST_LOGS} logs of one vehicle, not {len(names)}")
-    size = parse(_Size, {"mass": mass, "arm": arm})
+    size = parse(Size, {"mass": mass, "arm": arm})
     similar = None if like is None else load_vehicle(like)
     outputs = {
         "--out": (out, VEHICLE),

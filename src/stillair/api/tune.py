@@ -35,7 +35,9 @@ from stillair.studies.tuning.stock.study import tune_parameters
 
 
 @dataclass(frozen=True)
-class _Effort:
+class Effort:
+    """The number of candidates that the user allows, for `parse` to check."""
+
     __pydantic_config__ = STRICT
     budget: int | None = entry(None, ge=POPULATION, le=1_000_000)
 
@@ -93,7 +95,7 @@ def tune(
     `controller` works wherever one is named, and is saved to `out`. For a stock autopilot, `out`
     names a parameter file, and the result's `changes` list what it holds.
     """
-    effort, held = parse(_Effort, {"budget": budget}), control.settings or {}
+    effort, held = parse(Effort, {"budget": budget}), control.settings or {}
     request = read_request(controller, control)
     if isinstance(request.law, Twin) and not request.finished:
         if cluster is not None:

@@ -121,7 +121,8 @@ def limits_tables(limits: Limits) -> list[Table]:
 def limits_notes(limits: Limits) -> list[str]:
     """State each wind limit in words, and then what else a reader should know."""
     statements = [
-        wind_statement(e.label, e.first, result.wind, limits.logged.get(e.label))
+        paragraph
         for e, result in zip(limits.entrants, limits.results, strict=True)
+        for paragraph in wind_statement(e.label, e.first, result.wind, limits.logged.get(e.label))
     ]
     return [*statements, holding_means(limits.plan), *limits.notes]

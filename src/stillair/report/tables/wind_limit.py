@@ -54,27 +54,27 @@ def _against_log(mean: float, gust: float, logged: LoggedWind) -> list[str]:
 
 def _statement(
     subject: str, mean: float | None, gust: float | None, why: str, logged: LoggedWind | None
-) -> list[str]:
+) -> str:
     """Word one limit. There is no `why` if no wind that was tried failed."""
     if mean is None or gust is None:
-        return [f"{subject} fails even in calm air: {why}."]
+        return f"{subject} fails even in calm air: {why}."
     wind = f"a mean wind of {'at least ' * (not why)}{mean:g} m/s" if mean else "calm air only"
     said = [f"{subject} holds in {wind}{f', with gusts to {gust:g} m/s' * (gust > mean)}."]
     said += [f"In more wind, too many flights fail because {why}."] if why else []
-    return said + (_against_log(mean, gust, logged) if logged else [])
+    return " ".join(said + (_against_log(mean, gust, logged) if logged else []))
 
 
 def wind_statement(
     subject: str, controller: ReadyController, limit: WindLimit, logged: LoggedWind | None
-) -> str:
-    """Give the mean wind and the gust, what sets them, and how far they lie beyond a log's wind."""
+) -> list[str]:
+    """Give the mean wind and the gust, their cause and their lead over a log, as paragraphs."""
     envelope = vars(envelope_of(controller))
     figures = envelope | {"tilt": math.degrees(envelope["tilt"])}
     causes = {name: text.format(**figures) for name, text in CAUSES.items()} | {"range": ""}
-    said = _statement(subject, limit.mean_m_s, limit.gust_m_s, causes[limit.cause], logged)
+    said = [_statement(subject, limit.mean_m_s, limit.gust_m_s, causes[limit.cause], logged)]
     if then := limit.mended:
         changed = ", ".join(f"{name} at {value:g}" for name, value in then.settings.items())
         speeds = then.wind_limit_m_s, then.gust_limit_m_s
         subject = f"With {changed} and the same gains, it"
-        said += _statement(subject, *speeds, causes[then.wind_cause], logged)
-    return " ".join(said)
+        said.append(_statement(subject, *speeds, causes[then.wind_cause], logged))
+    return said

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stillair.control.cascade import Cascade
 from stillair.control.controllers.stock.twin import Envelope, Twin
+from stillair.control.controllers.stock.twin_loops import TwinLoops
 from stillair.control.ready import ReadyController
 from stillair.model.aerodynamics import unsteady_growth
 from stillair.model.agility import MAX_TILT
@@ -23,9 +25,13 @@ SHAKING = 0.7  # rad/s of roll and pitch in calm air. Wind shakes a steady vehic
 
 
 def envelope_of(controller: ReadyController) -> Envelope:
-    """Return an autopilot's limits. Our own controllers limit their tilt only."""
-    if isinstance(controller.law, Twin):
-        return controller.law.envelope(controller.settings)
+    """Return an autopilot's limits. Our own controllers have a tilt limit only."""
+    law = controller.law
+    if isinstance(law, Twin):
+        return law.envelope(controller.settings)
+    if isinstance(law, Cascade) and isinstance(law.inner, TwinLoops) and law.outer.sends != "rates":
+        tilt = law.inner.twin.envelope(law.inner.settings(controller.vehicle)).tilt
+        return Envelope(min(tilt, MAX_TILT), math.inf, math.inf, math.inf)
     return Envelope(MAX_TILT, math.inf, math.inf, math.inf)
 
 

@@ -32,13 +32,14 @@ class Plan:
     any_side: bool  # whether each run draws its own wind direction
     wind_step: float  # m/s
     max_wind: float  # m/s
+    in_strides: bool = False  # whether to fly only some of the winds well below the limit
 
     @classmethod
     def for_autopilot(cls, scenario: Scenario, vehicle: Vehicle, any_side: bool) -> Plan:
-        """Take the defaults of `limits` for a stock autopilot."""
+        """Take the defaults of `limits` for a stock autopilot, in strides."""
         max_error = min(default_max_error(scenario, RELIABILITY, True), scenario.crash_distance)
         demands = max_error, RELIABILITY, default_runs(RELIABILITY)
-        return cls(scenario, vehicle, *demands, 1.0, any_side, WIND_STEP, MAX_WIND)
+        return cls(scenario, vehicle, *demands, 1.0, any_side, WIND_STEP, MAX_WIND, True)
 
     @property
     def spreads(self) -> dict[str, dict[str, Any]]:

@@ -7,11 +7,12 @@ from typing import Any
 
 from stillair.base.chunks import Workers
 from stillair.base.progress import progress
-from stillair.control.controllers.stock.twin import Twin
+from stillair.model.agility import MAX_TILT
 from stillair.model.airframe_variables import is_identified
 from stillair.sim.rollout import Batch
 from stillair.sim.setup import physics_rate
 from stillair.studies.entrant import Entrant
+from stillair.studies.limits.causes import envelope_of
 from stillair.studies.limits.plan import Plan
 from stillair.studies.limits.rule import default_max_error
 from stillair.studies.limits.runs import DrawnRuns, still_air
@@ -84,8 +85,8 @@ class Limits:
         for entrant, result in zip(self.entrants, self.results, strict=True):
             notes += entrant.notes(self.plan.vehicle, result.faults) + self._missing(result)
         scenario = self.plan.scenario
-        if is_identified(self.plan.vehicle) and not any(
-            isinstance(entrant.first.law, Twin) for entrant in self.entrants
+        if is_identified(self.plan.vehicle) and all(
+            envelope_of(entrant.first).tilt == MAX_TILT for entrant in self.entrants
         ):
             notes.append(
                 "These controllers lean further than an autopilot allows. For the limit of the "

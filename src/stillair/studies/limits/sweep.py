@@ -17,6 +17,7 @@ from stillair.studies.limits.rule import Rule
 DELAY_STEP, MAX_DELAY = 0.005, 0.1  # s
 PAYLOAD_STEPS = 12  # about this many, up to the weight that full thrust can only just hold
 RUNS_PAST_LIMIT = 64  # These only fill the plots.
+STRIDE = 4  # levels
 LISTED_RUNS = 7  # of those that fail at a level; enough to name the cause
 HOPELESS = 0.9  # A sweep ends once this share of the runs crash.
 
@@ -130,20 +131,37 @@ class Sweeper:
             for value in values:
                 yield self._level(value, *(next(flown) for _ in self.sources))
 
+    def _passes(self, level: Level) -> bool:
+        return level.failures <= self.rule.allowed_failures
+
+    def _rise(self, values: Sequence[float], advance: Callable[[int], None]) -> list[Level]:
+        """Fly levels up to the first that fails."""
+        levels: list[Level] = []
+        with closing(self._fly(values, self.rule.runs)) as rising:
+            for level in rising:
+                levels.append(level)
+                advance(1)
+                if not self._passes(level):
+                    break
+        return levels
+
+    def search(self, values: Sequence[float], advance: Callable[[int], None]) -> Sweep:
+        """Go up in strides, and then through the stride that failed. It takes half of the time."""
+        strides = [*values[:-1:STRIDE], values[-1]]
+        levels = self._rise(strides, advance)
+        if len(levels) > 1 and not self._passes(levels[-1]):
+            between = [x for x in values if levels[-2].value < x < levels[-1].value]
+            levels[-1:-1] = self._rise(between, advance)
+        return Sweep(levels, sum(map(self._passes, levels)))
+
     def sweep(self, values: Sequence[float], advance: Callable[[int], None]) -> Sweep:
         """Go up from zero and stop at the first level that fails; then sketch what lies beyond.
 
         No level is skipped, so a pass above a failure never counts. To overstate the limit, the
         lowest level that is truly unreliable must pass: one test, with the rule's confidence.
         """
-        levels: list[Level] = []
-        with closing(self._fly(values, self.rule.runs)) as rising:
-            for level in rising:
-                levels.append(level)
-                advance(1)
-                if level.failures > self.rule.allowed_failures:
-                    break
-        passed = sum(level.failures <= self.rule.allowed_failures for level in levels)
+        levels = self._rise(values, advance)
+        passed = sum(map(self._passes, levels))
         left = values[len(levels) :]
         with closing(self._fly(left[1::2], RUNS_PAST_LIMIT)) as beyond:
             while levels[-1].crashes < HOPELESS * levels[-1].runs and (more := next(beyond, None)):

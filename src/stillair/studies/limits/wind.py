@@ -14,7 +14,7 @@ from stillair.studies.limits.causes import THRUST_FLOOR, commonest_cause
 from stillair.studies.limits.gusts import gust_speed
 from stillair.studies.limits.plan import Plan
 from stillair.studies.limits.runs import DrawnRuns, draw_runs
-from stillair.studies.limits.sweep import Sweep, Sweeper, make_axes
+from stillair.studies.limits.sweep import STRIDE, Sweep, Sweeper, make_axes
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,9 @@ def _sweep(
     axis = make_axes(scenario, plan.vehicle, plan.wind_step, plan.max_wind)["wind"]
     sources = [lambda value, count: runs.batch(rollout, axis.changes(value), count)]
     sweeper = Sweeper(sources, plan.rule, plan.vehicle.hover_thrust.mean(), workers)
-    with progress(f"{entrant.label}: wind", len(axis.values)) as advance:
-        sweep = sweeper.sweep(axis.values, advance)
+    most = len(axis.values) // STRIDE + STRIDE if plan.in_strides else len(axis.values)
+    with progress(f"{entrant.label}: wind", most) as advance:
+        sweep = (sweeper.search if plan.in_strides else sweeper.sweep)(axis.values, advance)
     cause = "range"
     if level := sweep.first_failure:
         changes = axis.changes(level.value)

@@ -1,0 +1,1 @@
+"""What `advise` concludes from a log and from the studies of its vehicle."""
