@@ -17,7 +17,17 @@ LEAST_STRENGTH = 6.0  # times the power that a setpoint explains by chance
 FEWEST_CELLS = 12  # of windows times frequencies, to tell a band's noise
 MOST_SAMPLES = 10.0  # that a band's noise counts as resting on, so that no band is beyond doubt
 CLOCK_ERROR = 0.002  # s between the time stamps of the demands and the gyroscope, in each band
+MOMENT_ERROR = 0.3  # of the airspeed moment in each band, whose shape is only roughly known
 YAW_ERROR = 0.15  # of the response; a heading setpoint often follows the heading itself
+
+
+def _quietness(channels: np.ndarray) -> np.ndarray:
+    """Return a weight for each window: 1, or less if vibration fills the demand with noise."""
+    shown = channels[..., 0] != 0
+    upper = shown & (np.cumsum(shown, axis=-1) > shown.sum(axis=-1, keepdims=True) / 2)
+    floor = np.sum(upper * np.abs(channels[..., 1]) ** 2, -1) / np.maximum(upper.sum(axis=-1), 1)
+    usual = np.median(floor[floor > 0]) if floor.any() else 1.0
+    return np.sqrt(usual / np.maximum(floor, usual))
 
 
 def _band(asked: np.ndarray, channels: np.ndarray, frequency: np.ndarray) -> tuple | None:
@@ -56,9 +66,12 @@ class Bands:
         """Measure the response in each log."""
         rows = []
         for log in logs:
+            weights = [_quietness(log.channels[:, axis]) for axis in range(3)]
             for axis, kind, band in np.ndindex(3, log.asked.shape[-1], len(EDGES) - 1):
                 bins = slice(*EDGES[band : band + 2])
-                asked, channels = log.asked[:, axis, bins, kind], log.channels[:, axis, bins]
+                weight = weights[axis][:, np.newaxis]
+                asked = weight * log.asked[:, axis, bins, kind]
+                channels = weight[..., np.newaxis] * log.channels[:, axis, bins]
                 if found := _band(asked, channels, FREQUENCIES[bins]):
                     rows.append((axis, *found))
         empty = np.zeros(0, int), np.zeros(0), np.zeros((0, 4)), np.zeros((0, 4, 4)), np.zeros(0)
@@ -81,4 +94,5 @@ class Bands:
         error = np.where(self.axis == 2, YAW_ERROR, MODEL_ERROR)
         floor = error**2 + (2 * np.pi * self.frequency * CLOCK_ERROR) ** 2
         noise += floor * np.abs(self.response[:, 0]) ** 2
+        noise += np.abs(MOMENT_ERROR * terms[..., 2].T * self.response[:, 2]) ** 2
         return np.log1p(left / (self.samples * noise)) @ (self.samples + 1)
