@@ -36,7 +36,8 @@ class ResponseCheck:
     turning: Turning = field(repr=False)  # of the vehicle, with the damping and moment that fit
 
 
-def _wrong(vehicle: Vehicle) -> dict[str, Vehicle]:
+def wrong_vehicles(vehicle: Vehicle) -> dict[str, Vehicle]:
+    """Return the vehicles with a threefold error, by the words for it."""
     found = {}
     for words, factor in (("three times the", WRONG), ("a third of the", 1 / WRONG)):
         roll, pitch, yaw = (factor * x for x in vehicle.inertia)
@@ -80,7 +81,7 @@ def _difference(own: Turning, fitting: Turning) -> str:
 def check_response(flight: Flight) -> ResponseCheck:
     """Judge the twin's vehicle, and those with a threefold error of its lag or its inertia."""
     vehicle, measured, hold = flight.twin.vehicle, Measured.of([flight]), 1 / flight.twin.rate
-    wrong = _wrong(vehicle)
+    wrong = wrong_vehicles(vehicle)
     vehicles = [vehicle, *wrong.values()]
     # The search must not lean on the vehicle that is being judged.
     guessed = replace(vehicle, source=dict.fromkeys(vehicle.source, "assumed"))
