@@ -190,6 +190,7 @@ class Recording:
     # ArduCopter's MOT_THST_EXPO is the same model, within MOT_SPIN_MIN and MOT_SPIN_MAX.
     signal_range: tuple[float, float] = (0.0, 1.0)
     gyro_cutoff: float | None = None  # Hz, of a second-order low-pass that "rates" have passed
+    gyro_delay: float = 0.0  # s by which they are older than their time stamps, besides
     parameters: ParameterHistory = field(default_factory=ParameterHistory)  # the autopilot's
     resets: tuple[float, ...] = ()  # s, when the estimate jumped
     clipping: tuple[float, ...] = ()  # s, when the accelerometer was beyond its range

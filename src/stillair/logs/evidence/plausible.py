@@ -19,7 +19,7 @@ USUAL_DELAY, DELAY_SPREAD, LONGEST_DELAY = 0.008, 0.8, 0.06  # s
 USUAL_LEAD, LEAD_SPREAD = 1.2, 0.8  # times the lag
 LONGEST_LAG = 0.5  # s
 MOMENT_STD = 0.7  # of the airspeed moment; it levels off in strong wind in ways that differ
-DAMPING_STD = 0.5  # 1/s
+DAMPING_STD = 0.6  # 1/s; half of all vehicles are taken to have none
 USUAL_MISFIT = 1.5  # for each band; beyond it, the model is trusted less
 
 
@@ -49,7 +49,7 @@ class Prior:
             np.minimum(USUAL_DELAY * np.exp(DELAY_SPREAD * delay), LONGEST_DELAY),
             guess.yaw_lead,
             guess.moment * (1 + MOMENT_STD * moment),
-            DAMPING_STD * np.abs(damping),
+            DAMPING_STD * np.maximum(damping, 0),
         )
 
 

@@ -73,7 +73,7 @@ def _of_span(
     gyros = [log.signals[name] for name in ("rates", "loop_rates") if name in log.signals]
     reaches = np.array([_highest(gyro, time) for gyro in gyros])
     fastest = reaches.argmax(axis=0), np.arange(reaches.shape[1])
-    logged = np.array([smooth_rows(gyro, time) for gyro in gyros])
+    logged = np.array([smooth_rows(gyro, time + log.recording.gyro_delay) for gyro in gyros])
     ratio = 1j * FREQUENCIES / (log.recording.gyro_cutoff or np.inf)
     unfiltered = 1 + 2**0.5 * ratio + ratio**2
     turning, rates = (

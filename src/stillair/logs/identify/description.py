@@ -47,7 +47,7 @@ def _drags(fits: Fits, found: Parameters) -> tuple[np.ndarray, np.ndarray]:
                 drags[part, axis] = level(drag.fit.values)
                 least = ASSUMED_STD * drags[part, axis] if found[name].source == "assumed" else 0
                 deviations[part, axis] = max(drag.std(level), least)
-    return drags, deviations
+    return np.maximum(drags, 0), deviations  # A fit may end a rounding error beyond its bound.
 
 
 def _gain_std(fits: Fits, found: Parameters) -> float:

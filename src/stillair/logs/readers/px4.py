@@ -137,6 +137,12 @@ def _clipping(imu: Fields) -> tuple[float, ...]:
     return tuple((imu["timestamp"][imu["accelerometer_clipping"] > 0] / 1e6).tolist())
 
 
+def _gyro_delay(imu: Fields) -> float:
+    """Return the age [s] of the logged rates: they are means that bear the time of their end."""
+    spans = imu.get("gyro_integral_dt", np.zeros(1))  # microseconds, or seconds in early releases
+    return float(np.clip(np.nan_to_num(np.median(spans)) / 2e6, 0, 0.01))
+
+
 def _gps(gps: Fields) -> dict[str, Timed]:
     accuracy = gps.get("eph")
     if accuracy is not None:
@@ -213,6 +219,7 @@ def read_px4(path: Path, advance: Callable[[int], None]) -> Recording:
         parameters=log.parameters,
         hold=1 / max(parameters.get("IMU_GYRO_RATEMAX") or USUAL_LOOP_RATE, 1),
         thrust_model=thrust_model(parameters),
+        gyro_delay=_gyro_delay(imu),
         clipping=_clipping(imu),
         resets=_resets(local, attitude),
         problems=log.problems,

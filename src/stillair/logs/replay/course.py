@@ -81,7 +81,8 @@ def _loads(flight: Flight, samples: Samples, velocity: np.ndarray) -> tuple[np.n
     )
     explained = frames.as_rotation(states[:, 6:10]).apply(predicted[:, FORCE]) - [0, 0, GRAVITY]
     force = vehicle.mass * (np.gradient(velocity, STEP, axis=0) - explained)
-    late = 2**0.5 / (2 * np.pi * (flight.log.recording.gyro_cutoff or np.inf))  # s, in its filter
+    recording = flight.log.recording
+    late = recording.gyro_delay + 2**0.5 / (2 * np.pi * (recording.gyro_cutoff or np.inf))  # s
     turning = Samples(flight.log, samples.start + late, STEP).change("rates")
     torque = np.multiply(vehicle.inertia, turning - predicted[:, TURNING])
     width = max(SMOOTHING * signals["torque_demand"].period / STEP, 1)

@@ -57,7 +57,7 @@ def _best_near(measured: Measured, vehicle: Turning) -> tuple[float, Turning]:
             motor_lag=vehicle.motor_lag * np.exp(TOLERANCE * lag),
             delay=vehicle.delay + DELAY_TOLERANCE * delay,
             moment=vehicle.moment * (1 + MOMENT_STD * moment),
-            damping=DAMPING_STD * np.abs(damping),
+            damping=DAMPING_STD * np.maximum(damping, 0),
         )
 
     rng, best = np.random.default_rng(0), np.zeros((1, 6))
