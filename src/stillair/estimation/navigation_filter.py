@@ -15,6 +15,7 @@ import numpy as np
 
 from stillair.estimation.covariance import Covariance
 from stillair.estimation.inertial import Increment, carry_forward, extend
+from stillair.estimation.weighting import Weighting
 from stillair.kernel import Index, lane_output, tree_map, when
 from stillair.model import rotation
 from stillair.model.dynamics import State
@@ -75,13 +76,14 @@ def _slope(function: Callable[[Belief], ca.SX], belief: Belief) -> ca.SX:
 
 @dataclass(frozen=True)
 class Estimator:
-    """The filter, tuned to its sensors. It sees their readings, never the truth."""
+    """The filter. It is tuned to its sensors or as an autopilot is, and never sees the truth."""
 
     aid: Aid
     noise: ca.SX  # level
     vibration: ca.SX  # level
     tick: ca.SX  # s between the IMU's readings
     period: ca.SX  # s between fixes
+    weighting: Weighting | None = None  # an autopilot's, for a satellite receiver
 
     @property
     def _level(self) -> ca.SX:
@@ -98,9 +100,12 @@ class Estimator:
 
     def take_fix(self, memory: EstimatorMemory, fix: Fix, first: Index) -> EstimatorMemory:
         """Fuse the fix that was taken at the belief's instant, then move the belief to now."""
-        deviations = np.concatenate([self.aid.alignment, imu.BIAS, self.aid.first_drift])
-        covariance = Covariance(lane_output("covariance", 0.0, len(deviations) ** 2))
-        when(first, lambda _: covariance.reset(self._level * ca.DM(deviations)), None)
+        known = np.concatenate([self.aid.alignment, imu.BIAS, self.aid.first_drift])
+        deviations = self._level * ca.DM(known)
+        if self.weighting:
+            deviations[15:] = self.weighting.first_drift(self.aid)
+        covariance = Covariance(lane_output("covariance", 0.0, len(known) ** 2))
+        when(first, lambda _: covariance.reset(deviations), None)
         belief = memory.belief
         for name in fix.readings:
             belief = self._fuse(belief, covariance, fix, name)
@@ -113,10 +118,11 @@ class Estimator:
         def residual(belief: Belief) -> ca.SX:
             return self.aid.residuals(fix.readings, belief.state, belief.drift)[name]
 
+        noise = self._level * ca.DM(self.aid.noise[name])
         correction = covariance.update(
             residual(belief),
             -_slope(residual, belief),
-            self._level * ca.DM(self.aid.noise[name]),
+            self.weighting.noise(self.aid, self.period)[name] if self.weighting else noise,
             fix.valid[name],
             GATE if name in self.aid.gated else math.inf,
         )
@@ -131,14 +137,15 @@ class Estimator:
 
     def _predict(self, belief: Belief, covariance: Covariance, increment: Increment) -> Belief:
         time = self.period
-        accel, gyro = ca.vertsplit(imu.white_density(self._level, self.vibration) ** 2, 3)
+        if self.weighting:
+            density, kicks = self.weighting.imu, self.weighting.kicks(self.aid, time)
+        else:
+            density = imu.white_density(self._level, self.vibration)
+            bias, drift = imu.bias_step(belief.bias, time), self.aid.drift_step(belief.drift, time)
+            kicks = self._level * ca.vertcat(bias[1], drift[1])
+        accel, gyro = ca.vertsplit(density**2, 3)
         walk = ca.blockcat([[time**3 / 3, time**2 / 2], [time**2 / 2, time]])
-        kicks = imu.bias_step(belief.bias, time)[1], self.aid.drift_step(belief.drift, time)[1]
-        noise = ca.diagcat(
-            ca.kron(walk, ca.diag(accel)),
-            ca.diag(gyro * time),
-            ca.diag((self._level * ca.vertcat(*kicks)) ** 2),
-        )
+        noise = ca.diagcat(ca.kron(walk, ca.diag(accel)), ca.diag(gyro * time), ca.diag(kicks**2))
         following = self._moved(belief, increment)
         transition = _slope(lambda near: _error(following, self._moved(near, increment)), belief)
         covariance.predict(transition, noise)

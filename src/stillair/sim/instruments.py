@@ -7,6 +7,7 @@ import casadi as ca
 
 from stillair.estimation.imu_filters import ImuFilters, ImuTick
 from stillair.estimation.navigation_filter import Estimator, EstimatorMemory, displaced
+from stillair.estimation.weighting import Weighting
 from stillair.kernel import Index, as_real, select, when
 from stillair.model.sensors.ideal import Drive, Measurement
 from stillair.model.sensors.raw import RawSensors, Samples, SensorMemory
@@ -46,17 +47,21 @@ class Navigation:
     filters: ImuFilters
     slow_errors: SlowErrors | None
     ticks_per_step: Index  # of the controller
+    weighting: Weighting | None = None  # if the estimator is tuned as an autopilot's is
 
     @property
     def _estimator(self) -> Estimator:
         imu, aid = self.sensors.imu, self.sensors.aid
-        return Estimator(aid, imu.noise, imu.vibration.level, imu.tick, self.sensors.fix_period)
+        timing = imu.tick, self.sensors.fix_period
+        return Estimator(aid, imu.noise, imu.vibration.level, *timing, self.weighting)
 
     def start(self, truth: Measurement, drive: Drive) -> NavigationMemory:
         """Begin with a filter that is aligned as well as its aid allows."""
         samples, memory = self.sensors.start(truth, drive)
         error = self.sensors.draw_error("alignment", 0, ca.DM(self.sensors.aid.alignment))
         estimator = self._estimator.start(displaced(truth.state, error))
+        if self.weighting:  # An autopilot has learnt the bias before it took off.
+            estimator = replace(estimator, belief=replace(estimator.belief, bias=memory.imu.bias))
         steady = ca.vertcat(truth.accel, truth.state.rates) + memory.imu.bias
         filters, slow = self.filters.start(steady, memory.imu.phase.numel()), None
         if self.slow_errors is not None:

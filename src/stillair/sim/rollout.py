@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from stillair.base.chunks import Workers, run_chunks, slots, split
+from stillair.control.controllers.stock.twin import weighting_of
 from stillair.control.ready import ControllerStructure, ReadyController
 from stillair.kernel import SCALAR, Call, Target, build, integer, parameters
 from stillair.model.vehicle import Vehicle
@@ -27,8 +28,8 @@ Columns = dict[str, np.ndarray]
 
 
 def _flight_program(controller: ControllerStructure, flight: FlightStructure) -> None:
-    traced = flight.declare()
     settings = parameters("controller", controller.parameters)
+    traced = flight.declare(weighting_of(controller.law, settings.inner))
     loop = ClosedLoop(traced.simulator, controller.law, settings, traced.reference, traced.handler)
     steps, estimated = integer("steps"), flight.has_estimator
     crash_distance, hover = traced.conditions.crash_distance, traced.conditions.hover_thrust

@@ -8,6 +8,7 @@ import casadi as ca
 import numpy as np
 
 from stillair.estimation.imu_filters import ImuFilters
+from stillair.estimation.weighting import Weighting
 from stillair.kernel import Index, as_real, integer, parameters, shared_input
 from stillair.model import rotation
 from stillair.model.dynamics import State
@@ -21,6 +22,7 @@ from stillair.model.sensors.aids import Aid
 from stillair.model.sensors.ideal import IdealSensors
 from stillair.model.sensors.imu import Imu, Vibration
 from stillair.model.sensors.raw import RawSensors
+from stillair.model.sensors.satellites import Receiver
 from stillair.model.sensors.slow_errors import SlowErrors
 from stillair.model.wind.free_stream import Passage, Wind
 from stillair.sim.ground_handling import GroundHandler, Stage
@@ -85,18 +87,19 @@ class FlightStructure:
         """Whether controllers fly on an estimate from real sensors."""
         return self.conditions.aid is not None and not self.raw_samples
 
-    def _instruments(self, conditions: Conditions) -> Instruments:
+    def _instruments(self, conditions: Conditions, weighting: Weighting | None) -> Instruments:
         if conditions.aid is None:
             return IdealSensors(conditions.noise, integer("noisy"))
         imu = Imu(conditions.noise, conditions.vibration, conditions.tick)
         sensors = RawSensors(imu, conditions.aid, integer("ticks_per_fix"))
         if self.raw_samples:
             return Unfiltered(sensors)
-        return Navigation(
-            sensors, conditions.imu_filters, conditions.slow_errors, integer("ticks_per_step")
-        )
+        filters, ticks = conditions.imu_filters, integer("ticks_per_step")
+        if weighting and isinstance(conditions.aid, Receiver):  # It makes its own slow errors.
+            return Navigation(sensors, filters, None, ticks, weighting)
+        return Navigation(sensors, filters, conditions.slow_errors, ticks)
 
-    def _simulator(self, conditions: Conditions) -> Simulator:
+    def _simulator(self, conditions: Conditions, weighting: Weighting | None) -> Simulator:
         pairs = zip(self.effects, conditions.effects, strict=True)
         site = conditions.site
         effects = [(effect, effect.situate(numbers, site)) for effect, numbers in pairs if site]
@@ -114,7 +117,7 @@ class FlightStructure:
             conditions.tick,
             integer("ticks_per_step"),
             self.history_length,
-            self._instruments(conditions),
+            self._instruments(conditions, weighting),
             conditions.wind,
             integer("turbulent"),
             shared_input("schedule", scheduled).load,
@@ -125,8 +128,11 @@ class FlightStructure:
             standing=conditions.ground and conditions.ground.standing,
         )
 
-    def declare(self) -> TracedFlight:
-        """Declare the inputs that `FlightSetup.inputs` makes, in the program being traced."""
+    def declare(self, weighting: Weighting | None = None) -> TracedFlight:
+        """Declare the inputs that `FlightSetup.inputs` makes, in the program being traced.
+
+        A twin brings the `weighting` of its autopilot's estimator.
+        """
         conditions = parameters("conditions", self.conditions)
         path = shared_input("path", Reference())
         offsets = [integer(f"ahead_{i}") for i in range(len(self.between_ticks))]
@@ -144,7 +150,7 @@ class FlightStructure:
         attitude = rotation.multiply(rotation.from_yaw(first.yaw + conditions.start_yaw), roll)
         position = first.position + conditions.start_offset
         start = State(position, first.velocity, attitude, ca.SX.zeros(3))
-        simulator, handler = self._simulator(conditions), None
+        simulator, handler = self._simulator(conditions, weighting), None
         if conditions.ground is not None:
             start = _ground(conditions.plant).place(conditions.ground, start)
             period = simulator.tick * as_real(simulator.ticks_per_step)

@@ -10,6 +10,7 @@ import casadi as ca
 from stillair.control.commands import Command
 from stillair.control.contract import Controller, Setting, Settings
 from stillair.control.inner_loops import LoopGains
+from stillair.estimation.weighting import Weighting
 from stillair.model.dynamics import State
 from stillair.model.vehicle import Vehicle
 
@@ -84,6 +85,10 @@ class Twin(Controller):
     ) -> tuple[ca.SX, Any]:
         """Carry out a command: return each rotor's thrust [N], and the next memory."""
 
+    def weighting(self, parameters: Any) -> Weighting | None:
+        """Pick from `prepare`'s parameters how its estimator weighs a satellite receiver."""
+        return None
+
     def translated(self, chosen: Settings) -> Settings:
         """Return the user's settings under today's names, if some bear another version's."""
         return chosen
@@ -108,3 +113,8 @@ class Twin(Controller):
             low, high = min(declared[name].low, value), max(declared[name].high, value)
             declared[name] = replace(declared[name], default=value, low=low, high=high)
         return declared
+
+
+def weighting_of(law: Controller, parameters: Any) -> Weighting | None:
+    """Return the weighting that a law brings. With None it flies on the scenario's own."""
+    return law.weighting(parameters) if isinstance(law, Twin) else None

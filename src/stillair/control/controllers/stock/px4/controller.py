@@ -17,6 +17,7 @@ from stillair.control.controllers.stock.px4.attitude import (
     attitude_for,
     attitude_loop,
 )
+from stillair.control.controllers.stock.px4.estimator import ekf2_weighting
 from stillair.control.controllers.stock.px4.filters import gyro_filters, velocity_filters
 from stillair.control.controllers.stock.px4.hover_thrust import (
     HoverEstimate,
@@ -29,6 +30,7 @@ from stillair.control.controllers.stock.px4.rates import RateMemory, RateParamet
 from stillair.control.controllers.stock.twin import Envelope, Twin
 from stillair.control.inner_loops import LoopGains
 from stillair.control.thrust_frame import PREVIEW
+from stillair.estimation.weighting import Weighting
 from stillair.kernel import select
 from stillair.model import rotation
 from stillair.model.dynamics import State
@@ -55,6 +57,7 @@ class Px4Parameters:
     thrust_model: ca.SX  # THR_MDL_FAC
     thrust_curve: tuple[ca.SX, ...]  # the vehicle's
     hover: ca.SX  # the normalised thrust at which the described vehicle hovers
+    weighting: Weighting | None
 
 
 @dataclass(frozen=True)
@@ -176,7 +179,12 @@ class Px4(Twin):
             settings["THR_MDL_FAC"],
             (*vehicle.thrust_curve, *np.zeros(CURVE_TERMS - len(vehicle.thrust_curve))),
             hover_command(vehicle, settings["THR_MDL_FAC"]),
+            ekf2_weighting(settings),
         )
+
+    def weighting(self, parameters: Px4Parameters) -> Weighting | None:
+        """Return EKF2's."""
+        return parameters.weighting
 
     def reset(self, parameters: Px4Parameters, inputs: Inputs) -> Px4Memory:
         """Start from the hover thrust that it may know. The integrator makes up the rest."""

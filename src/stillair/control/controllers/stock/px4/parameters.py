@@ -9,7 +9,7 @@ GAINS = {
     "rate": tuple(f"MC_{axis}RATE_{term}" for axis in ("ROLL", "PITCH") for term in "PID"),
     "yaw": ("MC_YAW_P", "MC_YAWRATE_P", "MC_YAWRATE_I", "MC_YAWRATE_D"),
 }
-SWITCHES = ("MPC_ACC_DECOUPLE", "MPC_USE_HTE", "MC_AIRMODE", "SYS_CTRL_ALLOC")
+SWITCHES = ("MPC_ACC_DECOUPLE", "MPC_USE_HTE", "MC_AIRMODE", "SYS_CTRL_ALLOC", "EKF2_EN")
 
 Row = tuple[float, float, float, str]  # default, lowest, highest, meaning
 
@@ -56,6 +56,16 @@ _GYRO: dict[str, Row] = {
     "IMU_GYRO_NF1_FRQ": (0, 0, 1000, "Hz: a second notch; 0 is off"),
     "IMU_GYRO_NF1_BW": (20, 0, 100, "Hz: its width"),
 }
+_ESTIMATOR: dict[str, Row] = {
+    "EKF2_EN": (1, 0, 1, "1: weigh gps and rtk as EKF2 does; 0: as for any other controller"),
+    "EKF2_GPS_P_NOISE": (0.5, 0.01, 10, "m: least error that it expects of the position"),
+    "EKF2_GPS_V_NOISE": (0.3, 0.01, 5, "m/s: of the velocity"),
+    "EKF2_BARO_NOISE": (3.5, 0.01, 15, "m: of the barometer"),
+    "EKF2_ACC_NOISE": (0.35, 0.01, 1, "m/s²: of the accelerometer"),
+    "EKF2_GYR_NOISE": (0.015, 0.0001, 0.1, "rad/s: of the gyroscope"),
+    "EKF2_ACC_B_NOISE": (0.003, 0, 0.01, "m/s³: how fast the accelerometer's bias may drift"),
+    "EKF2_GYR_B_NOISE": (0.001, 0, 0.01, "rad/s²: how fast the gyroscope's may"),
+}
 
 
 def _axis(axis: str, max_rate_p: float, max_rate_d: float) -> dict[str, Row]:
@@ -83,7 +93,8 @@ _YAW: dict[str, Row] = _axis("YAW", 0.6, 0.1) | {
     "MC_YAW_TQ_CUTOFF": (2, 0, 10, "Hz: low-pass on the yaw torque; 0 is off"),
 }
 
-_ROWS = _POSITION | _axis("ROLL", 0.5, 0.01) | _axis("PITCH", 0.6, 0.1) | _YAW | _THRUST | _GYRO
+_TURNING = _axis("ROLL", 0.5, 0.01) | _axis("PITCH", 0.6, 0.1) | _YAW
+_ROWS = _POSITION | _TURNING | _THRUST | _GYRO | _ESTIMATOR
 # A tuning does not score the heading, so it would switch the yaw loops off.
 _TUNED = {name for loop, names in GAINS.items() if loop != "yaw" for name in names}
 PARAMETERS = {
