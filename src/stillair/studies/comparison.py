@@ -12,6 +12,7 @@ import numpy as np
 
 from stillair.base.chunks import Workers, local_threads, run_chunks
 from stillair.base.progress import progress
+from stillair.control.controllers.stock.twin import weighting_of
 from stillair.model.vehicle import Vehicle
 from stillair.scenario.schema import Scenario
 from stillair.sim.crashes import LEAD_IN_MEANING, count_causes, describe
@@ -85,7 +86,7 @@ class Comparison:
         notes = [
             note for e in self.entrants for note in e.notes(self.vehicle, self[e.label].faults)
         ]
-        notes += self.scenario.notes
+        notes += self.scenario.notes + self._unlike_estimates()
         if not self.scenario.is_random:
             notes.append(
                 "Nothing in this scenario is random, so its runs are all the same flight. "
@@ -99,6 +100,17 @@ class Comparison:
         if self.scenario.surface:
             notes += filter(None, map(self._endings, self.results))
         return notes
+
+    def _unlike_estimates(self) -> list[str]:
+        """Say so if only some fly on an autopilot's estimate."""
+        ready = {e.label: e.first for e in self.entrants}
+        own = [name for name, x in ready.items() if weighting_of(x.law, x.parameters.inner)]
+        if not (self.scenario.has_satellites and 0 < len(own) < len(ready)):
+            return []
+        return [
+            f"The estimate of {', '.join(own)} is as slow as the autopilot's, and the others fly "
+            "on a better one. That adds to the true error; docs/stock.md says how to even it."
+        ]
 
     def _endings(self, result: Result) -> str | None:
         """Say how a controller's runs landed or crashed."""
