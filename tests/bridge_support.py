@@ -18,9 +18,8 @@ def _draw_goal(random, position):
     if random.random() < 0.1:
         return Goal(*random.choice([np.inf, -1e30, np.nan, 500], (3, 3)), np.inf, 1e3, 9.0)
     vectors = (partly(centre + random.normal(0, 1, 3)) for centre in (position, 0, 0))
-    return Goal(
-        *vectors, partly(random.uniform(-4, 4)), partly(random.normal()), random.random() / 9
-    )
+    turning = partly(random.uniform(-4, 4)), partly(random.normal())
+    return Goal(*vectors, *turning, random.random() / 9, partly(random.normal(0, 5, 3)))
 
 
 def eventful_messages(seed, steps):

@@ -70,7 +70,8 @@ class Firmware:
         for header in re.findall(theirs, "".join(self.texts.values())):
             (self.folder / header).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / header).write_text(f'#include "{target}.h"\n')
-        self._gcc("-c", *WARNINGS, "-Wbad-function-cast", "stillair.c", "stillair_bridge.c")
+        self.printed = [path for path in self.folder.glob("*.c") if path.with_suffix(".h").exists()]
+        self._gcc("-c", *WARNINGS, "-Wbad-function-cast", *self.printed)
         self._gcc("-c", STAND_INS / (target + self.glue.suffix), "-o", "autopilot.o")
         self.library, self._copies = self.link("intact"), 0
 
@@ -86,7 +87,7 @@ class Firmware:
         for file, text in self.texts.items():
             (sources / file).write_text(text.replace(right, wrong, 1))
         self._gcc("-c", *WARNINGS, sources / self.glue.name, "-o", "glue.o")
-        objects = ["glue.o", "autopilot.o", "stillair.o", "stillair_bridge.o"]
+        objects = ["glue.o", "autopilot.o", *(path.with_suffix(".o") for path in self.printed)]
         self._gcc("-shared", "-Wl,-Bsymbolic", *objects, "-o", f"{name}.so")
         return self.folder / f"{name}.so"
 

@@ -99,7 +99,7 @@ def export(
 
     A failed check, or a controller too big or slow for the `board`, raises `JobError` and writes
     nothing. `prefix` starts every public name and both file names of plain C. The flight checks
-    use `sensors`: by default "mocap" for a Crazyflie, and otherwise "gps". They fly on
+    use `sensors`: by default "crazyflie" for that target, and otherwise "gps". They fly on
     `physics`, as does any training: "full" by default, or "basic".
     """
 

@@ -20,7 +20,7 @@ COMPLETIONS = {
     "stillair train d": "dcrl",
     "stillair export --vehicle crazy": "crazyflie crazyflie-brushless",
     "stillair tune se3 --path h": "hover hexagon",
-    "stillair limits --sensors ": "ideal mocap gps rtk",
+    "stillair limits --sensors ": "ideal mocap gps rtk crazyflie",
     "stillair reproduce m": "malstm",
     "stillair show vehicle x": "x500",
 }

@@ -26,7 +26,8 @@ int step(const float *e, const float *g, float *thrust) {
   stillair_estimate_t estimate = {.accel = {e[13], e[14], e[15]}, .accel_cutoff = e[16],
     .position_reset = e[17], .velocity_reset = e[18], .attitude_reset = e[19], .landed = e[20]};
   const stillair_goal_t goal = {.position = {g[0], g[1], g[2]}, .velocity = {g[3], g[4], g[5]},
-    .acceleration = {g[6], g[7], g[8]}, .yaw = g[9], .yaw_rate = g[10], .age = g[11]};
+    .acceleration = {g[6], g[7], g[8]}, .yaw = g[9], .yaw_rate = g[10], .age = g[11],
+    .jerk = {g[12], g[13], g[14]}};
   memcpy(estimate.state, e, sizeof estimate.state);
   return stillair_bridge_step(&bridge, &estimate, &goal, thrust);
 }

@@ -1,8 +1,12 @@
 import ctypes
+from functools import partial
 
 import numpy as np
 import pytest
+from crazyflie_support import go_to
 from export_support import Firmware, assert_no_kick, farthest, ready
+
+import stillair
 
 OFF, ABSOLUTE, VELOCITY = 0, 1, 2
 SPOT = np.array([1.0, -2.0, 1.5])
@@ -58,10 +62,46 @@ def test_it_waits_on_the_ground_then_takes_off_lands_and_takes_off_again(firmwar
 
 
 @pytest.mark.parametrize("yaw", [0, -90, 170])  # At 0 it faces east.
-def test_a_hand_over_in_wind_loses_under_10_cm(firmware, yaw):
-    record = hovering(firmware, yaw=yaw, push=[0.7, -0.5, 0]).fly(4)
-    assert not record["builtin_flies"].any() and farthest(record, SPOT) < 0.1
+def test_a_hand_over_in_wind_loses_about_10_cm(firmware, yaw):
+    exact, record = (
+        hovering(firmware, yaw=yaw, push=[0.7, -0.5, 0], on_optical_flow=flow).fly(4)
+        for flow in (1, 0)  # The stand-in's optical flow has no errors.
+    )
+    assert not record["builtin_flies"].any() and farthest(exact, SPOT) < 0.1
+    assert farthest(record, SPOT) < farthest(exact, SPOT) + 0.005
     assert np.abs(record["angles"][:, 0] - np.radians(yaw)).max() < 0.05
+
+
+def test_it_holds_its_place_in_a_wind_that_the_kalman_filter_does_not_feel(firmware):
+    drone = hovering(firmware, yaw=30, push=[1.2, -0.7, 0])  # about the drag of 3 m/s
+    drone.fly(4)
+    assert farthest(drone.fly(1), SPOT) < 0.02
+    record = drone.set(fixes_lost=1).fly(0.5)  # The firmware's estimate runs off by 0.4 m.
+    assert max(farthest(record, SPOT), farthest(drone.set(fixes_lost=0).fly(3), SPOT)) < 0.05
+
+
+def test_it_holds_its_place_when_velocity_disagrees_with_position(firmware):
+    drone = hovering(firmware, on_optical_flow=1, velocity_error=[0.4, -0.2, 0.2])
+    drone.fly(6)
+    assert farthest(drone.fly(1), SPOT) < 0.02
+
+
+def test_it_follows_a_go_to_of_the_high_level_commander(firmware):
+    drone, errors = hovering(firmware), []
+    drone.fly(1)
+    for time in np.arange(300) / 100:
+        x, v, a, j = (np.array([go_to(time, order), 0, 0]) for order in range(4))
+        drone.set(goal=SPOT + x, goal_velocity=v, goal_acceleration=a, goal_jerk=j)
+        errors.append(farthest(drone.fly(0.01), SPOT + go_to(time + 0.01) * np.eye(3)[0]))
+    assert max(errors) < 0.08
+
+
+def test_the_log_says_who_flies_also_once_the_pid_is_selected(firmware):
+    drone = hovering(firmware)
+    for pid_selected, flown_by in ((0, 2), (1, 1), (0, 2)):
+        record = drone.set(pid_selected=pid_selected).fly(0.3)
+        assert drone.library.logged_flownBy() == flown_by
+        assert record["builtin_flies"][-1] == pid_selected and farthest(record, SPOT) < 0.02
 
 
 def test_it_follows_position_and_body_velocity_setpoints(firmware):
@@ -141,16 +181,68 @@ def test_a_setpoint_that_is_not_finite_holds_the_position(firmware):
     assert farthest(record, SPOT) < 0.02
 
 
-def test_a_failed_self_test_or_other_motors_keep_it_from_flying(firmware):
+def test_a_failed_self_test_keeps_it_from_flying(firmware):
     failing = firmware.link("failing", "pilot) == 0", "pilot) == 1")
     assert hovering(firmware, failing).fly(0.2)["builtin_flies"].all()
-    other = firmware.link("other", "/ THRUST_MAX - 1", "/ 0.2f - 1")
+
+
+@pytest.mark.parametrize(
+    ("limit", "newtons"), [("MAX", 0.105), ("MAX", 0.18), ("MIN", 0.0214)], ids=str
+)
+def test_it_does_not_boot_on_firmware_with_other_limits_of_thrust(firmware, limit, newtons):
+    changed = f"#undef THRUST_{limit}\n#define THRUST_{limit} {newtons}f\n#define TICKS_PER_SECOND"
+    other = firmware.link(f"other{newtons}", "#define TICKS_PER_SECOND", changed)
     assert not firmware.power_on(other).library.boot()
 
 
+@pytest.fixture
+def unchecked_export(monkeypatch, tmp_path):
+    """`export`, up to the controller that it would check and write."""
+    monkeypatch.setattr("stillair.exports.export.export_controller", lambda ready, *_: ready)
+    return partial(stillair.export, target="crazyflie", out=tmp_path / "app")
+
+
+def promising(max_thrust, min_thrust, **others):
+    keys = {"max_thrust": max_thrust, "min_thrust": min_thrust, "mass": 0.0319, "arm": 0.046}
+    return stillair.load_vehicle({**keys, "motor_lag": 0.074, **others})
+
+
+def test_the_motors_give_what_the_controller_commands_whatever_the_vehicle_promises(
+    unchecked_export, tmp_path
+):
+    controller = unchecked_export("se3", vehicle=promising(0.141, 0))
+    firmware = Firmware("crazyflie", controller, tmp_path)
+    drone = hovering(firmware, showing_outputs(firmware))
+    outputs, pairs = ctypes.POINTER(ctypes.c_float).in_dll(drone.library, "outputs"), []
+    drone.set(modes=[VELOCITY] * 4)
+    for climb in [5] * 30 + [-5] * 50:
+        pairs.append((drone.set(goal_velocity=[0, 0, climb]).fly(0.01)["commands"][0], outputs[:4]))
+    given, commanded = np.sort(pairs, axis=2).transpose(1, 0, 2)
+    assert given.min() < 0.03 and given.max() > 0.1
+    assert np.abs(given - commanded).max() < 2e-4
+
+
+@pytest.mark.parametrize(
+    ("promised", "kept"),
+    [((0.11, 0.02), (0.11, 0.02)), ((0.185, 0), (0.18, 0.0214)), ((0.23, 0), (0.2, 0.0214))],
+)
+def test_an_export_keeps_to_the_limits_of_the_nearest_motors(unchecked_export, promised, kept):
+    finished = stillair.load_controller("se3", vehicle=promising(*promised))
+    for export in (
+        unchecked_export("se3", vehicle=promising(*promised)),
+        unchecked_export(finished),
+    ):
+        assert (export.vehicle.max_thrust, export.vehicle.min_thrust) == kept
+
+
+def test_a_vehicle_that_hovers_only_beyond_the_firmwares_limit_is_refused(unchecked_export):
+    with pytest.raises(stillair.InputError, match=r"hovers on 0\.123 N.*0\.12 N"):
+        unchecked_export("se3", vehicle=promising(0.149, 0, mass=0.05))
+
+
 def showing_outputs(firmware, change=""):
-    exposed = f"float *outputs = bridge.pilot.outputs;\n{change}\nstatic int phase"
-    return firmware.link("showing", "static int phase", exposed)
+    exposed = f"float *outputs = bridge.pilot.outputs;\n{change}\nstatic state_t last_state"
+    return firmware.link("showing", "static state_t last_state", exposed)
 
 
 def observed_lift(drone):

@@ -65,7 +65,7 @@ def export(
 
     A failed check, or a controller too big or slow for the `board`, raises `JobError` and writes
     nothing. `prefix` starts every public name and both file names of plain C. The flight checks
-    use `sensors`: by default "mocap" for a Crazyflie, and otherwise "gps". They fly on
+    use `sensors`: by default "crazyflie" for that target, and otherwise "gps". They fly on
     `physics`, as does any training: "full" by default, or "basic".
     """
     from stillair.exports.export import export_controller
@@ -82,9 +82,11 @@ def export(
         vehicle = request.finished.vehicle if request.finished else made_for.default_vehicle
     described = load_vehicle(vehicle)
     made_for.motor_order(described)  # Refuse a misfit before any training.
+    limited = made_for.within_limits(described)
     folder = check_folder(out, made_for.name, [controller, vehicle, *request.files], overwrite)
     folder.check(made_for.file_names(prefix))
-    ready = for_own_vehicle(request, described, control, seed)
+    ready = for_own_vehicle(request, described if request.finished else limited, control, seed)
+    ready = replace(ready, vehicle=made_for.within_limits(ready.vehicle))
     if described.motor_order:  # A finished controller has the same numbers, but maybe not this.
         ready = replace(ready, vehicle=replace(ready.vehicle, motor_order=described.motor_order))
     return export_controller(

@@ -44,8 +44,8 @@ def export(
         str | None,
         Option(
             metavar="NAME",
-            help="mocap, gps or rtk, for the flight checks. [default: mocap for crazyflie, "
-            "else gps]",
+            help="mocap, gps, rtk or crazyflie, for the flight checks. [default: crazyflie for "
+            "that target, else gps]",
         ),
     ] = None,
     physics: Annotated[

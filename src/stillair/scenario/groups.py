@@ -9,7 +9,7 @@ MIN_DURATION, MAX_DURATION = 0.05, 7200  # s
 MAX_SEED = 2**32 - 1
 MAX_FORCE = 1e5  # N
 LEAD_IN, MAX_LEAD_IN = 15, 600  # s
-SENSORS = ("ideal", "mocap", "gps", "rtk")
+SENSORS = ("ideal", "mocap", "gps", "rtk", "crazyflie")
 FILTER_SETTINGS = ("imu_filters", "gyro_cutoff", "accel_cutoff", "gyro_notch", "notch_width")
 
 
@@ -79,7 +79,9 @@ class SensorSettings:
     """What the controller is told of the vehicle."""
 
     sensors: str = entry(
-        "ideal", "ideal: the true state. mocap, gps or rtk: a Kalman filter's estimate."
+        "ideal",
+        "ideal: the true state. mocap, gps or rtk: a Kalman filter's estimate. "
+        "crazyflie: that firmware's, on mocap.",
     )
     noise: float | None = entry(
         None, "Scales sensor errors; 1 is typical. [default: 0 if ideal, else 1]", ge=0, le=100

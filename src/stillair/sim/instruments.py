@@ -15,7 +15,7 @@ from stillair.model.sensors.slow_errors import SlowErrors, fading_step, with_err
 
 
 class Instruments(Protocol):
-    """What the simulator asks of them. `IdealSensors`, `Navigation` and `Unfiltered` answer."""
+    """What the simulator asks of them. `IdealSensors` and `Navigation` are examples."""
 
     def start(self, truth: Measurement, drive: Drive) -> Any:
         """Return the memory at the start of a flight."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from stillair.base.chunks import split
 from stillair.base.errors import InputError
+from stillair.estimation.crazyflie_filter import PREDICTION_RATE
 from stillair.kernel import Target, blank, pack
 from stillair.model import motors
 from stillair.model.dynamics import Mismatch
@@ -17,6 +18,7 @@ from stillair.model.effects.contract import Site
 from stillair.model.effects.ground import SURFACES, Footing
 from stillair.model.effects.pulses import DRAW_PERIOD, Pulses
 from stillair.model.plants.registry import PLANTS
+from stillair.model.sensors.aids import CrazyflieMocap
 from stillair.model.sensors.imu import Vibration
 from stillair.model.vehicle import Vehicle
 from stillair.model.wind.free_stream import USUAL_HEIGHT, Wind, gust_shape, passages, prepare_wind
@@ -243,4 +245,7 @@ class FlightSetup:
     def _sensor_inputs(self) -> dict[str, int]:
         if (aid := self.conditions.aid) is None:
             return {"noisy": int(self.scenario.noise_level > 0)}
-        return {"ticks_per_fix": max(round(self.physics_rate / aid.rate), 1)}
+        rates = {"ticks_per_fix": aid.rate}
+        if isinstance(aid, CrazyflieMocap) and not self.raw_samples:
+            rates["ticks_per_prediction"] = PREDICTION_RATE
+        return {name: max(round(self.physics_rate / rate), 1) for name, rate in rates.items()}

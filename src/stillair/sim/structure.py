@@ -18,13 +18,14 @@ from stillair.model.effects.pulses import Pulses, RandomPulses
 from stillair.model.paths.reference import Reference
 from stillair.model.plants.contract import Plant
 from stillair.model.plants.full import FullPlant
-from stillair.model.sensors.aids import Aid
+from stillair.model.sensors.aids import Aid, CrazyflieMocap
 from stillair.model.sensors.ideal import IdealSensors
 from stillair.model.sensors.imu import Imu, Vibration
 from stillair.model.sensors.raw import RawSensors
 from stillair.model.sensors.satellites import Receiver
 from stillair.model.sensors.slow_errors import SlowErrors
 from stillair.model.wind.free_stream import Passage, Wind
+from stillair.sim.crazyflie_instruments import CrazyflieInstruments
 from stillair.sim.ground_handling import GroundHandler, Stage
 from stillair.sim.instruments import Instruments, Navigation, Unfiltered
 from stillair.sim.world import Scheduled, Simulator
@@ -95,6 +96,8 @@ class FlightStructure:
         if self.raw_samples:
             return Unfiltered(sensors)
         filters, ticks = conditions.imu_filters, integer("ticks_per_step")
+        if isinstance(conditions.aid, CrazyflieMocap):
+            return CrazyflieInstruments(sensors, filters, integer("ticks_per_prediction"), ticks)
         if weighting and isinstance(conditions.aid, Receiver):  # It makes its own slow errors.
             return Navigation(sensors, filters, None, ticks, weighting)
         return Navigation(sensors, filters, conditions.slow_errors, ticks)

@@ -9,7 +9,9 @@
 #define STABILIZER_NR_OF_MOTORS 4
 #define DEBUG_PRINT(...) ((void)0)
 #define LOG_GROUP_START(name)
-#define LOG_ADD(type, name, address) const uint8_t *logged_##name = address;
+#define LOG_ADD(type, name, address) int logged_##name(void) { return *(address); }
+#define LOG_ADD_BY_FUNCTION(type, name, address) \
+  int logged_##name(void) { return (address)->acquireUInt8(0, (address)->data); }
 #define LOG_GROUP_STOP(name)
 
 typedef uint32_t stabilizerStep_t;
@@ -25,7 +27,7 @@ typedef struct {
   attitude_t attitude, attitudeRate;
   quaternion_t attitudeQuaternion;
   float thrust;
-  vector_t position, velocity, acceleration;
+  vector_t position, velocity, acceleration, jerk;
   bool velocity_body;
   setpoint_mode_t mode;
 } setpoint_t;
@@ -34,6 +36,14 @@ typedef struct {
   enum { controlModeLegacy, controlModeForceTorque, controlModeForce } controlMode;
 } control_t;
 
+typedef uint16_t logVarId_t;
+typedef struct { uint8_t (*acquireUInt8)(uint32_t, void *); void *data; } logByFunction_t;
+logVarId_t logGetVarId(const char *group, const char *name);
+bool logVarIdIsValid(logVarId_t id);
+float logGetFloat(logVarId_t id);
+
+enum { ControllerTypePID = 1, ControllerTypeOot = 6 };
+int controllerGetType(void);
 enum { StateEstimatorTypeComplementary = 1, StateEstimatorTypeKalman };
 int stateEstimatorGetType(void);
 bool supervisorIsFlying(void);

@@ -28,7 +28,7 @@ from stillair.kernel import select, tree_map
 from stillair.model.rotation import wrap_angle
 from stillair.model.vehicle import Vehicle
 
-YAW_RATE_SPAN = 0.02  # s over which a path's yaw rate is taken
+RATE_SPAN = 0.02  # s over which a path's yaw rate and jerk are taken
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ class Bridged(Controller):
         return self.inner.weight_shapes(vehicle)
 
     def lookahead(self, settings: Settings) -> tuple[float, ...]:
-        """Look only far enough to find the yaw rate, which a setpoint has and a reference lacks."""
-        return (0.0, YAW_RATE_SPAN)
+        """Look only far enough for the yaw rate and jerk, which a setpoint has and a path lacks."""
+        return (0.0, RATE_SPAN)
 
     def prepare(
         self, vehicle: Vehicle, settings: Settings, rate: int, weights: Weights
@@ -134,8 +134,9 @@ class Bridged(Controller):
     ) -> tuple[Outputs, BridgedMemory]:
         """Pass the inputs on as the messages of an autopilot in flight."""
         now, soon = inputs.reference
-        yaw_rate = wrap_angle(soon.yaw - now.yaw) / YAW_RATE_SPAN
-        goal = Goal(now.position, now.velocity, now.acceleration, now.yaw, yaw_rate, ca.SX(0))
+        yaw_rate = wrap_angle(soon.yaw - now.yaw) / RATE_SPAN
+        jerk = (soon.acceleration - now.acceleration) / RATE_SPAN
+        goal = Goal(now.position, now.velocity, now.acceleration, now.yaw, yaw_rate, ca.SX(0), jerk)
         estimate = Estimate(
             tree_map(lambda part: select(inputs.valid, part, np.nan), inputs.state),
             select(inputs.accel_valid, inputs.accel, np.nan),

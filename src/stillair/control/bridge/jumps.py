@@ -1,16 +1,22 @@
-"""Hiding the estimator's jumps from the controller."""
+"""Hiding the estimator's jumps from the controller, and any lasting error of its velocity.
+
+A controller with no integrator settles where its errors of position and velocity cancel, so a
+velocity that is wrong by 0.1 m/s holds it several centimetres off. The position's own change shows
+that error. The controller gets the estimator's velocity for quick changes only.
+"""
 
 from dataclasses import dataclass, replace
 
 import casadi as ca
 
-from stillair.control.bridge.messages import Estimate
+from stillair.control.bridge.messages import LARGEST, Estimate
 from stillair.kernel import select
 from stillair.model import rotation
 from stillair.model.dynamics import State
 from stillair.model.vehicle import GRAVITY
 
-FADE_TIME = 0.5  # s in which a jump of velocity or attitude is let through
+FADE_TIME = 0.5  # s in which a jump of attitude is let through
+VELOCITY_TIME = 1.0  # s in which the velocity comes to agree with the position
 ESTIMATOR_PERIOD = 0.02  # s; an estimator may be slower than the controller
 # The least that counts as a jump without being announced, beyond what motion explains.
 POSITION_JUMP = 0.1  # m
@@ -23,7 +29,7 @@ class Jumps:
     """What the jumps so far have added to the estimate. That of the position stays for good."""
 
     position: ca.SX  # m
-    velocity: ca.SX  # m/s
+    velocity: ca.SX  # m/s, by which it is taken to be wrong, after a jump or otherwise
     undo_attitude: ca.SX  # the quaternion that turns the estimate back, in the world frame
     undo_yaw: ca.SX  # rad, the yaw of that
     previous: State  # the last estimate
@@ -61,11 +67,15 @@ def absorb(jumps: Jumps, estimate: Estimate, period: ca.SX) -> Jumps:
 
     moved = now.position - before.position - period * before.velocity
     limit = POSITION_JUMP + span * rotation.length(before.velocity)
-    position = jumps.position + select(jumped(moved, estimate.position_reset, limit), moved, 0)
+    leapt = jumped(moved, estimate.position_reset, limit)
+    position = jumps.position + select(leapt, moved, 0)
 
     sped = now.velocity - before.velocity
     limit = VELOCITY_JUMP + span * 2 * GRAVITY
     velocity = jumps.velocity + select(jumped(sped, estimate.velocity_reset, limit), sped, 0)
+    unexplained = moved - period / 2 * sped
+    steady = ca.logic_and(ca.logic_not(leapt), ca.sumsqr(unexplained) < LARGEST**2)
+    velocity -= select(steady, (unexplained + period * velocity) / VELOCITY_TIME, 0)
 
     expected = rotation.multiply(before.attitude, ca.vertcat(1, period / 2 * before.rates))
     back = _unit(rotation.multiply(expected, rotation.inverse(now.attitude)))
@@ -77,8 +87,7 @@ def absorb(jumps: Jumps, estimate: Estimate, period: ca.SX) -> Jumps:
 
 
 def fade(jumps: Jumps, period: ca.SX) -> Jumps:
-    """Let one step's share of the jumps in velocity and attitude through."""
+    """Let one step's share of the jumps in attitude through."""
     share = period / FADE_TIME
     undo = _unit(jumps.undo_attitude + ca.vertcat(share, 0, 0, 0))
-    velocity = (1 - share) * jumps.velocity
-    return replace(jumps, velocity=velocity, undo_attitude=undo, undo_yaw=yaw_of(undo))
+    return replace(jumps, undo_attitude=undo, undo_yaw=yaw_of(undo))

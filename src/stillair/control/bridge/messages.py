@@ -56,3 +56,4 @@ class Goal:
     yaw: ca.SX = np.nan  # rad, from east toward north
     yaw_rate: ca.SX = np.nan  # rad/s
     age: ca.SX = 0.0  # s since it was made
+    jerk: ca.SX = field(default_factory=_missing)  # m/s^3

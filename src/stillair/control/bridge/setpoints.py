@@ -1,6 +1,6 @@
 """From setpoints, which may jump or leave axes out, to a target that moves smoothly."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import casadi as ca
 
@@ -17,9 +17,11 @@ MAX_CATCH_UP_SPEED = 3.0  # m/s
 CATCH_UP_YAW_RATE = 1.0  # rad/s
 BRAKING = 4.0  # m/s^2 with which the target takes up a jump in velocity
 LEASH = 1.0  # m by which a velocity setpoint may lead the vehicle
+JERK_TIME = 0.2  # s of the lookahead for which a setpoint's jerk is taken to last
 # A setpoint is clipped to these.
 MAX_SPEED = 30.0  # m/s
 MAX_ACCELERATION = 2 * GRAVITY  # m/s^2
+MAX_JERK = 50.0  # m/s^3
 MAX_YAW_RATE = 6.0  # rad/s
 MAX_AGE = 0.2  # s for which it is carried on at its velocity
 
@@ -42,6 +44,7 @@ class Setpoint:
     position: ca.SX  # m, where it has one
     velocity: ca.SX  # m/s
     acceleration: ca.SX  # m/s^2
+    jerk: ca.SX  # m/s^3
     has_yaw: ca.SX
     yaw: ca.SX  # rad, if it has one
     yaw_rate: ca.SX  # rad/s
@@ -56,6 +59,7 @@ class Setpoint:
             goal.position,
             _screened(goal.velocity, axes, MAX_SPEED),
             _screened(goal.acceleration, axes, MAX_ACCELERATION),
+            _screened(goal.jerk, axes, MAX_JERK),
             ca.logic_and(others, given(goal.yaw)),
             goal.yaw,
             _screened(goal.yaw_rate, others, MAX_YAW_RATE),
@@ -69,10 +73,18 @@ class Target:
 
     reference: Reference
     yaw_rate: ca.SX  # rad/s
+    jerk: ca.SX  # m/s^3
 
     def after(self, time: ca.SX) -> Reference:
         """Carry it on for `time` [s], since an autopilot sends no path beyond the present."""
-        return replace(self.reference.after(time), yaw=self.reference.yaw + time * self.yaw_rate)
+        plain, span = self.reference.after(time), ca.fmin(time, JERK_TIME)
+        gained, since = span * self.jerk, time - span / 2  # as if gained at once, half-way
+        return Reference(
+            plain.position + (since**2 / 2 + span**2 / 24) * gained,
+            plain.velocity + since * gained,
+            plain.acceleration + gained,
+            plain.yaw + time * self.yaw_rate,
+        )
 
 
 def _eased_velocity(last: ca.SX, setpoint: Setpoint, period: ca.SX) -> ca.SX:
@@ -104,4 +116,5 @@ def follow(
     yaw += select(
         setpoint.has_yaw, rotation.clip(rotation.wrap_angle(wanted_yaw - yaw), -most, most), 0
     )
-    return Target(Reference(moved, velocity, setpoint.acceleration, yaw), setpoint.yaw_rate)
+    reference = Reference(moved, velocity, setpoint.acceleration, yaw)
+    return Target(reference, setpoint.yaw_rate, setpoint.jerk)

@@ -1,7 +1,7 @@
 """What all autopilots' targets share: the controller, the bridge around it, and their own glue."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -36,6 +36,10 @@ class Autopilot(Target):
         shared = [*code_names(prefix), *templates_under("bridge")]
         return [*(self.code_folder + name for name in shared), *templates_under(self.name)]
 
+    def glue_values(self, controller: ReadyController) -> dict[str, Any]:
+        """Return what only this autopilot's templates need."""
+        return {}
+
     def files(self, controller: ReadyController, code: Mapping[str, str]) -> dict[str, str]:
         """Return the whole app or module."""
         vehicle = controller.vehicle
@@ -46,6 +50,7 @@ class Autopilot(Target):
             "bridge": emit_firmware(lambda: bridge_program(controller)),
             "release": self.release,
             "speed_flags": " ".join(SPEED_FLAGS),
+            **self.glue_values(controller),
         }
         bridge, glue = (
             {name: render(path, **values) for name, path in templates_under(folder).items()}

@@ -36,6 +36,10 @@ class Target(ABC):
         """Return the index of each output's rotor. A vehicle that cannot be flown is refused."""
         return list(range(len(vehicle.rotor)))
 
+    def within_limits(self, vehicle: Vehicle) -> Vehicle:
+        """Return the vehicle with no more range of thrust than the target can command."""
+        return vehicle
+
     def notes(self, controller: ReadyController) -> list[str]:
         """Say what the user must see to before flying."""
         return []

@@ -92,6 +92,11 @@ class Mocap:
         return Fix(readings, dict.fromkeys(readings, seen))
 
 
+@dataclass(frozen=True)
+class CrazyflieMocap(Mocap):
+    """The same cameras, whose fixes go to the Crazyflie firmware's filter and not to ours."""
+
+
 def draw_white(aid: Aid, level: ca.SX, count: Index | int) -> Readings:
     """Draw the white errors of the `count`th fix."""
     return {
