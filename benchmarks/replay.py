@@ -16,9 +16,11 @@ from fleet import working_drone
 from stillair.api.identify import identify_logs
 from stillair.logs.evidence.measured import Flight
 from stillair.logs.evidence.mixers import torque_per_demand
+from stillair.logs.flight_log import FlightLog
 from stillair.logs.readers.reading import read_log
 from stillair.logs.replay.response_check import check_response, wrong_vehicles
 from stillair.logs.replay.result import replay_log
+from stillair.model.vehicle import Vehicle
 
 STIFFER = {
     "px4": {"MPC_XY_P": 1.5, "MPC_XY_VEL_P_ACC": 3.0, "MPC_XY_VEL_I_ACC": 1.5},
@@ -27,7 +29,9 @@ STIFFER = {
 PATHS = ("square", "hover")
 
 
-def flown_log(options, file, seed, vehicle, settings):
+def flown_log(
+    options: argparse.Namespace, file: Path, seed: int, vehicle: Vehicle, settings: dict[str, float]
+) -> FlightLog | None:
     """Fly, unless the log is there already. There is none after a crash."""
     rng = np.random.default_rng([seed, 1])
     scenario = {
@@ -54,8 +58,8 @@ def flown_log(options, file, seed, vehicle, settings):
     return None if crashed.exists() else read_log(file)
 
 
-def coverage(log, true, found):
-    """Return the truth over the set's median, and its rank in the set, for each quantity."""
+def coverage(log: FlightLog, true: Vehicle, found: Vehicle) -> dict[str, tuple[float, ...]]:
+    """Return each truth over the set's median, the set's spread, and the truth's rank in it."""
     evidence = found.evidence
     authority = [
         torque_per_demand(Flight.of(log, each, None).twin, log) / each.inertia
@@ -74,7 +78,7 @@ def coverage(log, true, found):
     }
 
 
-def study(options, folder, seed):
+def study(options: argparse.Namespace, folder: Path, seed: int) -> tuple | None:
     """Print one drone's line, and return its coverage, verdicts and prediction."""
     true = working_drone(seed, np.random.default_rng(seed).uniform(0, options.heaviest))
     name = f"{options.autopilot}-{seed}{'.ulg' if options.autopilot == 'px4' else '.bin'}"
@@ -99,8 +103,8 @@ def study(options, folder, seed):
     spreads = ", ".join(f"{x} {a:.2f} +-{b:.2f} @{c:.2f}" for x, (a, b, c) in covered.items())
     errors = [replay.logged_rmse_m, *(each.rmse_m or np.inf for each in replay.results)]
     print(
-        f"{seed}: {true.mass:.1f} kg, {PATHS[seed % 2]}, {found.evidence.flight}; {spreads}; agrees "
-        f"{replay.agrees}; true and wrong {verdicts}; logged, flown and stiffer "
+        f"{seed}: {true.mass:.1f} kg, {PATHS[seed % 2]}, {found.evidence.flight}; {spreads}; "
+        f"agrees {replay.agrees}; true and wrong {verdicts}; logged, flown and stiffer "
         f"{np.round(errors, 3)} m; predicted over second {ratio:.2f}",
         flush=True,
     )
