@@ -98,7 +98,7 @@ def _outer(names: str, *values: float) -> Gains:
 
 
 PX4_GAINS = "MPC_XY_P MPC_XY_VEL_P_ACC MPC_XY_VEL_I_ACC MPC_Z_VEL_P_ACC"
-ARDUCOPTER_GAINS = "PSC_POSXY_P PSC_VELXY_P PSC_VELXY_I"
+ARDUCOPTER_GAINS = "PSC_POSXY_P PSC_VELXY_P PSC_VELXY_D"
 STUDIES = {
     "px4": Study(
         px4.Px4,
@@ -112,8 +112,8 @@ STUDIES = {
         arducopter.ArduCopter,
         {
             "default": {},
-            "soft": _outer(ARDUCOPTER_GAINS, 0.8, 1.5, 0.5),
-            "firm": _outer(ARDUCOPTER_GAINS, 1.3, 2.6, 2),
+            "soft": _outer(ARDUCOPTER_GAINS, 0.8, 1.5, 0.25),
+            "firm": _outer(ARDUCOPTER_GAINS, 1.3, 2.6, 0.8),
         },
     ),
 }

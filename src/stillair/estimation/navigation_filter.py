@@ -42,7 +42,7 @@ class EstimatorMemory:
 
     belief: Belief
     increment: Increment  # since the belief's instant
-    correction: ca.SX  # what the last fix did to the state, as nine numbers
+    correction: ca.SX  # what fixes did to the state and is yet to be let in, as nine numbers
 
 
 def displaced(state: State, error: ca.SX) -> State:
@@ -89,6 +89,12 @@ class Estimator:
     def _level(self) -> ca.SX:
         return ca.fmax(self.noise, MIN_NOISE)
 
+    @property
+    def _kept(self) -> ca.SX | None:
+        """The share of a correction that is still held back at the next fix, if any is."""
+        lateness = self.weighting and self.weighting.lateness
+        return None if lateness is None else ca.exp(-self.period / lateness)
+
     def start(self, aligned: State) -> EstimatorMemory:
         """Begin from a settled estimate, with no bias or drift known."""
         belief = Belief(aligned, ca.SX.zeros(6), ca.SX.zeros(len(self.aid.first_drift)))
@@ -103,7 +109,7 @@ class Estimator:
         known = np.concatenate([self.aid.alignment, imu.BIAS, self.aid.first_drift])
         deviations = self._level * ca.DM(known)
         if self.weighting:
-            deviations[15:] = self.weighting.first_drift(self.aid)
+            deviations[9:] = self.weighting.first_deviations(self.aid)
         covariance = Covariance(lane_output("covariance", 0.0, len(known) ** 2))
         when(first, lambda _: covariance.reset(deviations), None)
         belief = memory.belief
@@ -111,6 +117,9 @@ class Estimator:
             belief = self._fuse(belief, covariance, fix, name)
         belief = self._predict(belief, covariance, memory.increment)
         correction = _error(self._moved(memory.belief, memory.increment), belief)[:9]
+        if (kept := self._kept) is not None:
+            waiting = kept * memory.correction
+            correction += waiting + ca.vertcat(self.period * waiting[3:6], ca.SX.zeros(6))
         increment = tree_map(ca.SX, Increment())
         return replace(memory, belief=belief, increment=increment, correction=correction)
 
@@ -158,6 +167,7 @@ class Estimator:
         """
         belief, increment = memory.belief, memory.increment
         state = carry_forward(belief.state, belief.bias, increment)
-        state = displaced(state, (increment.time / self.period - 1) * memory.correction)
+        let_in = increment.time / self.period * (1 if self._kept is None else 1 - self._kept)
+        state = displaced(state, (let_in - 1) * memory.correction)
         accel, rates = ca.vertsplit(filtered - belief.bias, 3)
         return Measurement(replace(state, rates=rates), accel)

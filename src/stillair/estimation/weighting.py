@@ -1,10 +1,12 @@
 """The noise that an autopilot's estimator assumes, in place of what its sensors truly have."""
 
+import dataclasses
 from dataclasses import dataclass
 
 import casadi as ca
 import numpy as np
 
+from stillair.model.sensors.imu import BIAS
 from stillair.model.sensors.satellites import WEATHER, Receiver
 
 
@@ -22,6 +24,9 @@ class Weighting:
     height: ca.SX  # m per sqrt(Hz), of the barometer
     height_walk: ca.SX  # m per sqrt(s), of its offset
     field: ca.SX  # per sqrt(Hz), of the magnetic field's direction
+    first_bias: ca.SX = dataclasses.field(default_factory=BIAS.copy)  # its deviations at take-off
+    # s in which a correction of position, velocity and attitude reaches its controller, if not soon
+    lateness: ca.SX | None = None
 
     def noise(self, receiver: Receiver, period: ca.SX) -> dict[str, ca.SX]:
         """Return the deviations of a fix's readings: at least those that the receiver states."""
@@ -39,9 +44,10 @@ class Weighting:
         drift[receiver.offsets.index(WEATHER) - len(receiver.offsets)] = size
         return drift
 
-    def first_drift(self, receiver: Receiver) -> ca.SX:
-        """Return the drift's deviations once they have settled."""
-        return self._drift(receiver, ca.sqrt(self.height * self.height_walk))
+    def first_deviations(self, receiver: Receiver) -> ca.SX:
+        """Return those of the IMU's bias, and those of the drift once they have settled."""
+        settled = ca.sqrt(self.height * self.height_walk)
+        return ca.vertcat(self.first_bias, self._drift(receiver, settled))
 
     def kicks(self, receiver: Receiver, period: ca.SX) -> ca.SX:
         """Return how far the IMU's bias and the drift may move in `period` [s]."""

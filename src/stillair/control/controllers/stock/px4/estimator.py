@@ -8,7 +8,11 @@ from stillair.control.contract import Settings
 from stillair.estimation.weighting import Weighting
 
 STEP = 0.01  # s between EKF2's predictions. Its parameters give the noise of one such step.
-SLOW_RATE = 25.0  # Hz at which it is taken to fuse the barometer and the compass
+# These two are read from the log of a simulated flight.
+SLOW_RATE = 12.5  # Hz at which it fuses the barometer and the compass
+BIAS_AT_TAKE_OFF = np.array([0.05, 0.05, 0.012, 0.0007, 0.0007, 0.0025])  # m/s^2, then rad/s
+WAIT = 0.1  # s that a fix waits in its buffers, after it has arrived
+ATTITUDE_TAU = 0.3  # s in which its output follows a correction of the attitude
 UPWARD = np.array([1, 1, 1.5])  # It expects so much more error of a receiver's vertical axis.
 BAROMETER_WALK = 0.13  # m per sqrt(s)
 FIELD_NOISE = 0.1  # EKF2_MAG_NOISE's default, over a usual field
@@ -26,4 +30,6 @@ def ekf2_weighting(s: Settings) -> Weighting | None:
         s["EKF2_BARO_NOISE"] / math.sqrt(SLOW_RATE),
         BAROMETER_WALK,
         FIELD_NOISE / math.sqrt(SLOW_RATE),
+        BIAS_AT_TAKE_OFF,
+        WAIT + np.repeat([s["EKF2_TAU_POS"], s["EKF2_TAU_VEL"], ATTITUDE_TAU], 3),
     )

@@ -65,6 +65,8 @@ _ESTIMATOR: dict[str, Row] = {
     "EKF2_GYR_NOISE": (0.015, 0.0001, 0.1, "rad/s: of the gyroscope"),
     "EKF2_ACC_B_NOISE": (0.003, 0, 0.01, "m/s³: how fast the accelerometer's bias may drift"),
     "EKF2_GYR_B_NOISE": (0.001, 0, 0.01, "rad/s²: how fast the gyroscope's may"),
+    "EKF2_TAU_POS": (0.25, 0.1, 1, "s in which its output follows a correction of the position"),
+    "EKF2_TAU_VEL": (0.25, 0.1, 1, "s: of the velocity"),
 }
 
 
