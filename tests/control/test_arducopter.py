@@ -11,6 +11,8 @@ from scipy.spatial.transform import Rotation
 
 import stillair
 from stillair.api.common.autopilots import read_twin
+from stillair.api.common.request import Request
+from stillair.cli.common.options import parse_settings
 from stillair.control.controllers.stock.arducopter.attitude import attitude_error
 from stillair.control.controllers.stock.arducopter.controller import ArduCopter
 from stillair.control.controllers.stock.arducopter.guided import Strain, Target
@@ -225,3 +227,17 @@ def test_it_holds_a_wind_until_its_tilt_limit_is_reached():
     size = X500.weight * math.tan(math.radians(15)) / 10
     drag = replace(X500, rotor_drag=(size,) * 3, body_drag=(0.0,) * 3)
     assert error(16) < 0.02 and error(14) > 2
+
+
+@pytest.mark.parametrize(
+    ("controller", "typed", "name", "value"),
+    [
+        ("arducopter", "PSC_POSXY_P=1.2", "PSC_POSXY_P", 1.2),
+        ("arducopter", "psc_d_acc_p=0.03", "PSC_ACCZ_P", 0.3),
+        ("arducopter", "guided_shaping=0", "guided_shaping", 0),
+        ("px4", "MPC_XY_P=1.2", "MPC_XY_P", 1.2),
+    ],
+)
+def test_the_command_line_sets_a_parameter_in_any_case(controller, typed, name, value):
+    ready = Request.of(controller, None).configure(X500, None, parse_settings([typed]))
+    assert ready.settings[name] == pytest.approx(value)

@@ -191,7 +191,9 @@ class Request:
 
     def translated(self, settings: Settings | None) -> Settings:
         """Return settings under the law's own names. An autopilot's differ between versions."""
-        return self.law.translated(settings or {}) if isinstance(self.law, Twin) else settings or {}
+        if not isinstance(self.law, Twin):
+            return settings or {}
+        return self.law.translated({name.upper(): x for name, x in (settings or {}).items()})
 
     def configure(
         self, vehicle: Vehicle, rate: int | None, settings: Settings | None

@@ -18,7 +18,12 @@ from stillair.control.controllers.stock.arducopter.inner import AXES, InnerMemor
 from stillair.control.controllers.stock.arducopter.loops import Loops, Memory, tilt_limit
 from stillair.control.controllers.stock.arducopter.mixer import frame_factors
 from stillair.control.controllers.stock.arducopter.motors import Motors
-from stillair.control.controllers.stock.arducopter.parameters import GAINS, SETTINGS, check_flyable
+from stillair.control.controllers.stock.arducopter.parameters import (
+    CIRCUMSTANCES,
+    GAINS,
+    SETTINGS,
+    check_flyable,
+)
 from stillair.control.controllers.stock.arducopter.vertical import HOVER_RANGE
 from stillair.control.controllers.stock.twin import Envelope, Twin
 from stillair.control.inner_loops import LoopGains
@@ -50,7 +55,8 @@ class ArduCopter(Twin):
 
     def translated(self, chosen: Settings) -> dict[str, float]:
         """Accept the names and units of every version."""
-        return versions.as_settings(chosen)
+        own = {name.upper(): name for name in CIRCUMSTANCES}
+        return versions.as_settings({own.get(name, name): x for name, x in chosen.items()})
 
     def adopted(self) -> dict[str, float]:
         """Return the modelled parameters of the setup."""
