@@ -86,7 +86,8 @@ class Cascade(Controller):
 
     def informed(self, declared: dict[str, Setting], vehicle: Vehicle) -> dict[str, Setting]:
         """Make the inner loops' gains the defaults of the outer settings that assume them."""
-        true = self.inner.gains(vehicle).as_assumed()
+        inner = self.inner.gains(vehicle)
+        declared, true = inner.slowed(declared) if self.built_in else declared, inner.as_assumed()
         gains = {name: max(true[name], LEAST_ASSUMED_GAIN) for name in true if name in declared}
         return declared | {
             name: replace(declared[name], default=gain, low=gain / 10, high=gain * 10)

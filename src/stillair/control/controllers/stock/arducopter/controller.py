@@ -89,7 +89,7 @@ class ArduCopter(Twin):
         rate, angle = (
             np.array([settings[f"ATC_{loop}_{axis}_P"] for axis in AXES]) for loop in ("RAT", "ANG")
         )
-        return LoopGains(rate * authority, angle)
+        return LoopGains(rate * authority, angle, holds_attitude=True)
 
     def prepare(self, vehicle: Vehicle, settings: Settings, rate: int, weights: Weights) -> Loops:
         """Bring the parameters to SI units."""
