@@ -25,6 +25,7 @@ from stillair.kernel import pack, shapes
 from stillair.model import frames
 from stillair.model.paths.reference import Reference
 from stillair.model.throttle import thrust_at
+from stillair.model.vehicle_file import preset_names
 
 CHECKS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "arducopter_loops.py"))
 run = CHECKS["run"]
@@ -241,3 +242,16 @@ def test_it_holds_a_wind_until_its_tilt_limit_is_reached():
 def test_the_command_line_sets_a_parameter_in_any_case(controller, typed, name, value):
     ready = Request.of(controller, None).configure(X500, None, parse_settings([typed]))
     assert ready.settings[name] == pytest.approx(value)
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_by_default_every_preset_can_descend(name):
+    vehicle = stillair.load_vehicle(name)
+    idle = thrust_at(vehicle.thrust_curve, settings_of(vehicle=vehicle)["MOT_SPIN_MIN"])
+    assert idle < 0.6 * vehicle.hover_thrust.mean()
+
+
+def test_default_gains_above_its_rate_loops_keep_the_heading():
+    options = {"vehicle": "x500", "wind": 6, "turbulence": 0.15, "path": "circle"}
+    flight = stillair.fly("se3", command="rates", autopilot="arducopter", **options)
+    assert not flight.crashed and flight.samples["wz"].std() < 0.2

@@ -11,6 +11,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from stillair.base.errors import InputError, JobError
+from stillair.control.controllers.stock.arducopter import controller as twin
+from stillair.control.controllers.stock.twin import Setup
 from stillair.links.sitl.autopilot import Address, Autopilot, Launch, Mode, Parameters
 from stillair.links.sitl.world import SimulatedVehicle
 from stillair.links.station import PACKET_BYTES, Station, codec, mavlink
@@ -23,7 +25,6 @@ from stillair.logs.readers.ardupilot_motors import (
 )
 from stillair.model import frames
 from stillair.model.paths.missions import mavlink_items
-from stillair.model.throttle import signal_for
 from stillair.model.vehicle import Vehicle
 from stillair.scenario.schema import Scenario
 from stillair.scenario.sensors import chosen_aid
@@ -40,6 +41,7 @@ ANSWER = (
 ANSWERED = 16  # numbers of `Sensed`, which has the fix's lock next
 LOW_PULSE, HIGH_PULSE = 1000, 2000  # microseconds
 HOME = "45,-4,0,90"  # at sea level, as our air is: it scales its gains by the density
+ARMED_SPIN = 0.1  # its default. It will not arm if that is above MOT_SPIN_MIN.
 LOOP_RATE = 400  # Hz
 PATIENCE = 30.0  # s
 METRES_PER_DEGREE = 111318.84502145034  # of its own projection
@@ -118,14 +120,13 @@ class ArduCopter(Autopilot):
         """Describe the frame, its hover thrust and its sensors."""
         aid, rtk = chosen_aid(scenario), scenario.sensors == "rtk"
         assert aid
-        signal = float(signal_for(vehicle.thrust_curve, float(vehicle.hover_thrust.mean())))
-        low, high = chosen.get("MOT_SPIN_MIN", 0.15), chosen.get("MOT_SPIN_MAX", 0.95)
-        part, bend = (signal - low) / (high - low), chosen.get("MOT_THST_EXPO", 0.65)
+        suited = twin.ArduCopter(setup=Setup(chosen)).settings(vehicle, LOOP_RATE)
         outputs = range(len(vehicle.rotor))
         return {
             **_frame(vehicle)[0],
             **{f"SERVO{i + 1}_FUNCTION": MOTOR_FUNCTIONS[i] for i in outputs},
-            "MOT_THST_HOVER": round(max(bend * part**2 + (1 - bend) * part, 0.05), 3),
+            **{name: suited[name].default for name in ("MOT_THST_HOVER", "MOT_SPIN_MIN")},
+            "MOT_SPIN_ARM": min(ARMED_SPIN, suited["MOT_SPIN_MIN"].default),
             "MOT_PWM_MIN": LOW_PULSE,
             "MOT_PWM_MAX": HIGH_PULSE,
             "MOT_BAT_VOLT_MAX": 0,  # Its own battery is not the one that our rotors feel.

@@ -31,6 +31,8 @@ from stillair.model.dynamics import State
 from stillair.model.throttle import signal_for
 from stillair.model.vehicle import Vehicle
 
+HIGHEST_IDLE = 0.5  # of a hover's signal, by default. A strong vehicle could not descend otherwise.
+
 
 @dataclass(frozen=True)
 class ArduCopter(Twin):
@@ -42,9 +44,13 @@ class ArduCopter(Twin):
     gains: ClassVar[Mapping[str, tuple[str, ...]]] = GAINS
 
     def documented(self, vehicle: Vehicle) -> dict[str, Setting]:
-        """Declare them, with the hover throttle that ArduCopter would learn on this vehicle."""
+        """Declare them, with an idle and a hover throttle that suit this vehicle."""
         declared = versions.documented_for(self.setup)
-        found = {"air_density_ratio": air_density_ratio(self.setup)}
+        hovering = signal_for(vehicle.thrust_curve, vehicle.weight / len(vehicle.rotor))
+        found = {
+            "MOT_SPIN_MIN": min(declared["MOT_SPIN_MIN"].default, HIGHEST_IDLE * hovering),
+            "air_density_ratio": air_density_ratio(self.setup),
+        }
         values = {name: setting.default for name, setting in declared.items()}
         motors = Motors.of(vehicle, values | found | self.adopted(), self.rate)
         found["voltage_ratio"] = voltage_ratio(self.setup, vehicle, motors)

@@ -6,6 +6,7 @@ from stillair.control.contract import Settings
 from stillair.control.controllers.stock.arducopter.imu import FIXED, NOTCH_GROUPS, THROTTLE
 from stillair.control.controllers.stock.arducopter.motors import Motors
 from stillair.control.controllers.stock.arducopter.versions import NEWEST, OLDEST, generation
+from stillair.control.controllers.stock.arducopter.vertical import HOVER_RANGE
 from stillair.control.controllers.stock.twin import Setup
 from stillair.model.vehicle import Vehicle
 
@@ -65,7 +66,12 @@ def flight_notes(vehicle: Vehicle, s: Settings) -> Iterator[str]:
                 f"hover, as estimated from the rotors' size, and no lower than {group}_FREQ."
             )
     needed = float(Motors.of(vehicle, s, LOOP_RATE).hover_throttle(vehicle))
-    if abs(needed - s["MOT_THST_HOVER"]) > HOVER_TOLERANCE * s["MOT_THST_HOVER"]:
+    if not HOVER_RANGE[0] <= needed <= HOVER_RANGE[1]:
+        yield (
+            f"{vehicle.name} hovers at a throttle of {needed:.2f}, outside the {HOVER_RANGE[0]} to "
+            f"{HOVER_RANGE[1]} that ArduCopter can learn. Its default gains may not suit it."
+        )
+    elif abs(needed - s["MOT_THST_HOVER"]) > HOVER_TOLERANCE * s["MOT_THST_HOVER"]:
         yield (
             f"MOT_THST_HOVER is {s['MOT_THST_HOVER']:.2f}, but {vehicle.name} hovers at a throttle "
             f"of {needed:.2f}. If ArduCopter learned that value in flight, the vehicle's mass or "
