@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import ClassVar
 
 from stillair.base.errors import JobError
+from stillair.control.controllers.stock.px4 import controller as twin
+from stillair.control.controllers.stock.twin import Setup
 from stillair.exports.targets.px4 import Px4 as Module
 from stillair.links.sitl.autopilot import Address, Autopilot, Launch, Mode, Parameters
 from stillair.links.sitl.world import SimulatedVehicle
 from stillair.links.station import PACKET_BYTES, Station, codec, mavlink
 from stillair.model.paths.missions import mavlink_items
-from stillair.model.throttle import signal_for
 from stillair.model.vehicle import Vehicle
 from stillair.scenario.schema import Scenario
 from stillair.scenario.sensors import chosen_aid
@@ -30,7 +31,7 @@ IMU_FIELDS, ALL_FIELDS = 0x3F, 0x1BFF
 # It answers a sample only if that gives new outputs, which none does at first.
 IN_STEP = 10  # answers in a row, after which we count on the next
 PATIENCE, DISARMED_PATIENCE, BRIEF_PATIENCE = 10.0, 1.0, 0.004  # s
-LONGEST_SILENCE = 2.0  # s of flight without an answer
+MOTOR_TIMEOUT, LONGEST_SILENCE = 0.1, 15.0  # s of flight without an answer
 HOOK = "px4-rc.simulator"  # a part of its start-up script
 MOTOR_1 = 101  # of PWM_MAIN_FUNCn
 MAX_MOTORS = 12
@@ -97,12 +98,11 @@ class Px4(Autopilot):
         """Describe the frame, its hover thrust and its sensors."""
         aid, order = chosen_aid(scenario), cls.motor_order(vehicle)
         assert aid
-        signal = float(signal_for(vehicle.thrust_curve, float(vehicle.hover_thrust.mean())))
-        bend = chosen.get("THR_MDL_FAC", 0.0)
+        suited = twin.Px4(setup=Setup(chosen)).documented(vehicle)
         found = {
             "CA_AIRFRAME": 0,
             "CA_ROTOR_COUNT": len(order),
-            "MPC_THR_HOVER": round(bend * signal**2 + (1 - bend) * signal, 3),
+            **{name: suited[name].default for name in ("MPC_THR_HOVER", "MPC_THR_MIN")},
             "IMU_INTEG_RATE": rate,  # Its logger holds the lockstep until the estimator has run.
             "IMU_GYRO_RATEMAX": max(rate, 400),
             "EKF2_GPS_DELAY": 1000 / aid.rate,
@@ -215,6 +215,8 @@ class Px4(Autopilot):
             answered = self._take_outputs(vehicle, microseconds, wait)
             self._answered = (self._answered + 1) * answered
             self._unanswered = (self._unanswered + 1) * (armed and not answered)
+            if self._unanswered > MOTOR_TIMEOUT * vehicle.rate:  # as after a flight termination
+                vehicle.signals[:] = 0
             if self._unanswered > LONGEST_SILENCE * vehicle.rate:
                 raise JobError(f"PX4 has sent no motor outputs for {LONGEST_SILENCE:g} s")
             vehicle.step()
