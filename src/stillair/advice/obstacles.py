@@ -30,7 +30,7 @@ NO_SETPOINT = Obstacle(
 )
 DISAGREES = Obstacle(
     "disagrees",
-    "the model does not fly as the drone did, so it cannot predict a change",
+    "the model does not fly as the drone did",
     TEST_FLIGHT,
 )
 

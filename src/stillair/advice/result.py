@@ -85,11 +85,9 @@ class Advice:
             return None
         kinds = {obstacle.kind for obstacle in self.obstacles}
         doubts = {
-            "it is for a drone that has been put right": kinds & {"hardware", "crash"},
+            "the model leaves out the drone's faults": kinds & {"hardware", "crash"},
             "no position hold in the log confirms the model": "no_setpoint" in kinds,
-            "the drag is a guess, since the log has no fast straight legs": (
-                self.limits.logged.airspeed_m_s is None
-            ),
+            "the log does not show the drag": (self.limits.logged.airspeed_m_s is None),
         }
         found = [doubt for doubt, holds in doubts.items() if holds]
         return listed(found) if found else None

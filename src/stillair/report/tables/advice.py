@@ -6,16 +6,38 @@ from stillair.logs.diagnose.findings.finding import listed
 from stillair.report.tables.common import Passage, Table
 from stillair.report.tables.observation import unchecked_note
 from stillair.report.tables.wind_limit import holding_means, wind_statement
+from stillair.studies.tuning.stock.gains import twin_of
 
 LOADING = {
     "px4": "In QGroundControl, open Parameters, then Tools, and load {file}.",
     "arducopter": "In Mission Planner's Full Parameter List, load {file} and write the parameters.",
 }
+LOOPS = {
+    "horizontal": "position",
+    "vertical": "height",
+    "attitude": "tilt",
+    "rate": "rate of tilt",
+    "yaw": "heading",
+}
+# By the cause of a wind limit: the number that it rests on, and what to say if that is a guess.
+UNMEASURED = {
+    "thrust": (
+        "max_thrust",
+        "The log does not show the full thrust, so the weakest motors that it allows set this "
+        "limit. A log with a climb at full throttle may raise it.",
+    ),
+    "tilt": (
+        "rotor_drag",
+        "The log does not show the drag along both axes, so the most that it allows sets this "
+        "limit. A log with fast legs, forward and sideways, may raise it.",
+    ),
+}
+SENSORS_DOMINATE = 1.5  # times the error that a log shows
 MODES = {"px4": ("Position", "Stabilized"), "arducopter": ("Loiter", "Stabilize")}
 
 
 def _length(metres: float) -> str:
-    return f"{metres:.1f} m" if metres >= 1 else f"{100 * metres:.2g} cm".replace("1e+02", "100")
+    return f"{metres:.1f} m" if metres >= 1 else f"{100 * metres:.{int(metres < 0.1)}f} cm"
 
 
 def _conditions(advice: Advice) -> str:
@@ -40,6 +62,15 @@ def _verdict(advice: Advice) -> Passage:
                 f"The drone should then stray about {_length(after)} instead of {_length(before)}, "
                 f"{_conditions(advice)}."
             ]
+        if (
+            after
+            and (true := (advice.tuning and advice.tuning.after.rmse_m) or 0)
+            > SENSORS_DOMINATE * after
+        ):
+            said.append(
+                f"That is as its log would show it. With the errors of its sensors, it is truly "
+                f"off by about {_length(true)}."
+            )
     else:
         heading = "Keep the present parameters"
         said = ["This log shows no change to be both safe and better."]
@@ -56,7 +87,9 @@ def _faults(advice: Advice) -> Passage:
     said = [finding.text for finding in seen.findings] or ["No fault was found in the drone."]
     if rmse := seen.drift.tracking_rmse_m:
         cause = seen.drift.likely_cause
-        stray = f"In this flight it strayed {_length(rmse)} RMS from its setpoint, as it saw it."
+        stray = (
+            f"In this flight it strayed {_length(rmse)} RMS from its setpoint, by its own estimate."
+        )
         said.append(stray + f" {CAUSES[cause]}" * (cause not in ("unknown", "wind")))
         if cause == "wind":
             said[-1] += " The likely cause is wind: the error points the way that the air pushes."
@@ -66,18 +99,25 @@ def _faults(advice: Advice) -> Passage:
 def _changes(advice: Advice) -> Passage:
     if advice.obstacles:
         steps = list(dict.fromkeys(obstacle.remedy for obstacle in advice.obstacles))
-        return Passage("What to do", steps=[*steps, "Run `stillair advise` on a new log."])
+        return Passage(
+            "What to do", steps=[*steps, "Run `stillair advise` on the log of your next flight."]
+        )
     assert advice.tuning
     assert advice.flown
     said = [advice.tuning.next_flight] if advice.tuning.next_flight else []
     if not advice.changes:
         return Passage("What to do", said or ["Nothing."])
-    declared = advice.flown.law.settings(advice.flown.vehicle, advice.flown.rate)
+    twin, settings = twin_of(advice.flown), advice.flown.settings
+    loops = {
+        parameter: LOOPS[loop]
+        for loop, names in twin.gains.items()
+        for parameter in twin.as_parameters({name: settings[name] for name in names})
+    }
     rows = [
-        (name, f"{before:.4g}", f"{after:.4g}", declared[name].about if name in declared else "")
+        (name, loops.get(name, ""), f"{before:.4g}", f"{after:.4g}")
         for name, (before, after) in advice.changes.items()
     ]
-    table = Table("What to change", ("parameter", "from", "to", "meaning"), rows, labels=4)
+    table = Table("What to change", ("parameter", "controls", "from", "to"), rows, labels=2)
     if drag := advice.files.get("drag"):
         said.append(
             f"{drag} holds the measured drag, for the estimator. It is optional, and no figure "
@@ -103,9 +143,12 @@ def _gain(advice: Advice) -> Passage:
             f"{_length(errors[0])} as flown and {_length(errors[-1])} with the changes."
         )
     if advice.limits:
-        flown, advised = (x.mean_m_s or 0 for x in (advice.limits.before, advice.limits.after))
-        moves = f"stays at {flown:g}" if flown == advised else f"goes from {flown:g} to {advised:g}"
-        said.append(f"The wind limit {moves} m/s.")
+        flown, advised = advice.limits.before.mean_m_s, advice.limits.after.mean_m_s
+        if flown is None:
+            said.append("On the present parameters, some simulated flights fail even in calm air.")
+        elif advised is not None:
+            moves = "stays at" if flown == advised else f"goes from {flown:g} to"
+            said.append(f"The wind limit {moves} {advised:g} m/s.")
     return Passage("What that will gain", said)
 
 
@@ -113,22 +156,25 @@ def _wind(advice: Advice, limits: WindLimits) -> Passage:
     assert advice.flown
     subject = "With these changes, the drone" if advice.changes else "On its present parameters, it"
     said = wind_statement(subject, advice.flown, limits.after, limits.logged)
-    if limits.after.cause == "thrust" and limits.plan.vehicle.source["max_thrust"] != "log":
-        said.append(
-            "The log does not show the full thrust, so the weakest motors that it allows set this "
-            "limit. A log with a climb at full throttle may raise it."
-        )
-    doubts = [f"Do not pass this on: {doubt}."] if (doubt := advice.wind_limit_doubt) else []
+    key, lack = UNMEASURED.get(limits.after.cause, (None, ""))
+    if key and limits.plan.vehicle.source[key] != "log":
+        said.append(lack)
+    doubts = (
+        [f"This is not yet a figure for a customer: {doubt}."]
+        if (doubt := advice.wind_limit_doubt)
+        else []
+    )
     return Passage("The wind limit", [*doubts, *said, holding_means(limits.plan)])
 
 
 def _certainty(advice: Advice) -> Passage:
     said = [advice.replay.verdict] if advice.replay else []
     said += [advice.tuning.margin_text, *advice.tuning.notes] if advice.tuning else []
-    said.append(
-        "Every prediction here comes from a model of this drone, fitted to this one log. It is no "
-        "clearance to fly."
-    )
+    if advice.tuning or advice.limits:
+        said.append(
+            "Every prediction here comes from a model of this drone, fitted to this one log. It is "
+            "no clearance to fly."
+        )
     return Passage("How sure this is", said)
 
 

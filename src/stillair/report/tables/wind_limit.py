@@ -25,10 +25,12 @@ def holding_means(plan: Plan) -> str:
     s = plan.scenario
     place = "its place" if s.path == "hover" else "its path"
     wander = " That distance includes the wander of its GPS." * (s.sensors == "gps")
+    ground = " Take-off and landing are not covered." * (not s.surface)
     return (
         f'"Holds" means that it does not crash and stays within {plan.max_error:g} m of {place}, '
         f"in {100 * plan.reliability:g}% of simulated flights of {s.duration:g} s.{wander} "
         "A gust is a mean over 3 s, as in a forecast. Both speeds are at the height of the flight."
+        + ground
     )
 
 
