@@ -34,6 +34,7 @@ COMMANDS = {
     "tune": f"tune se3 --budget 16 --wind 3 {BRIEF}",
     "identify": "identify log.csv --like drone.toml",
     "observe": "observe log.csv --vehicle drone.toml",
+    "advise": "advise log.csv --vehicle drone.toml",
     "reproduce": "reproduce dcrl",
     "export": "export --controller se3 --vehicle drone.toml",
 }
@@ -51,10 +52,13 @@ OUTPUTS = {
         f"{name}.html": (name, "--report")
         for name in ("fly", "compare", "suite", "limits", "identify", "observe", "reproduce")
     },
+    "advise.html": ("advise", "--report"),
+    "advise.params": ("advise", "--out"),
     "export/stillair.h": ("export", "--out"),
 }
-# One takes minutes, and the other needs a PX4 log. Of these, only the checks are run.
-WRITTEN = [name for name in OUTPUTS if name not in ("reproduce.html", "identify.safetensors")]
+# One takes minutes, and the others need a PX4 log. Of these, only the checks are run.
+UNWRITTEN = ("reproduce.html", "identify.safetensors", "advise.params")
+WRITTEN = [name for name in OUTPUTS if name not in UNWRITTEN]
 SUITE = """name = "brief"
 version = 1
 vehicles = ["x500"]
