@@ -57,8 +57,8 @@ def extreme_vehicles() -> dict[str, Vehicle]:
     return {vehicle.name: vehicle for vehicle in vehicles}
 
 
-def random_vehicle(seed: int) -> Vehicle:
-    """Draw 30 g to 15 kg, 4 to 8 rotors, thrust-to-weight 1.6 to 5.6 and 10 to 120 ms of lag.
+def random_vehicle(seed: int, heaviest: float = 15) -> Vehicle:
+    """Draw 30 g to `heaviest` kg, 4 to 8 rotors, thrust-to-weight 1.6 to 5.6, 10 to 120 ms of lag.
 
     Two in five are lopsided. One that could not fly raises `InputError`.
     """
@@ -67,7 +67,7 @@ def random_vehicle(seed: int) -> Vehicle:
     def log_uniform(low: float, high: float) -> float:
         return low * (high / low) ** rng.uniform()
 
-    mass, count = log_uniform(0.03, 15), int(rng.choice([4, 4, 6, 8]))
+    mass, count = log_uniform(0.03, heaviest), int(rng.choice([4, 4, 6, 8]))
     arm = 0.2 * mass**0.4 * rng.uniform(0.7, 1.3)
     lopsided = rng.uniform() < 0.4
     stretch, shift = rng.uniform(-0.2, 0.2, (count, 2)), arm * rng.uniform(-0.1, 0.1, 2)
