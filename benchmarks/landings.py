@@ -50,7 +50,7 @@ def drawn_vehicles(seed: int) -> Iterator[Vehicle]:
 
 
 def fleet(seed: int) -> Iterator[tuple[ReadyController, str]]:
-    """Yield controllers with their sensors: on presets, at both extremes, then on drawn vehicles."""
+    """Yield controllers with their sensors: on presets, on extreme vehicles, then on drawn ones."""
     for name, vehicle in itertools.product(("dcrl", "nmpc-observer"), PRESETS):
         yield ready(name, vehicle), "rtk"
     for vehicle in itertools.chain(extreme_vehicles().values(), drawn_vehicles(seed)):
