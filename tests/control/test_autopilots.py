@@ -100,6 +100,7 @@ def test_no_output_replaces_the_file_that_names_the_autopilot(files):
         ("se3", {"autopilot": __file__, "command": "rates"}, "is no log or parameter file"),
         ("px4", {"command": "rates"}, "sends rotors only"),
         ("px4", {"settings": {"MPC_XY_PP": 1}}, "did you mean 'MPC_XY_P'"),
+        ("px4", {"sensors": "rtk", "gyro_cutoff": 20}, "--gyro-cutoff: a stock autopilot filters"),
         ("absent.ulg", {}, "cannot be read"),
     ],
 )

@@ -129,6 +129,15 @@ def test_without_learning_a_wrong_hover_thrust_stays_and_it_still_starts_trimmed
     assert flight.max_error_m < 1e-3
 
 
+def test_its_estimate_is_slow_until_it_is_told_to_trust_rtk():
+    trusting = twin_for({"EKF2_GPS_P_NOISE": 0.02, "EKF2_GPS_V_NOISE": 0.03})
+    options = {"vehicle": CURVED, "sensors": "rtk", "runs": 8, "duration": 30}
+    usual, told = stillair.compare([Px4(), trusting], **options).results
+    # A real PX4's estimate was 7 cm off in such a flight. The receiver is good to 3 cm.
+    assert 0.05 < usual.estimator_rmse_m < 0.14
+    assert told.estimator_rmse_m < 0.04
+
+
 def test_its_rate_gain_is_what_the_rotors_give_for_a_rate_error():
     twin = twin_for({"THR_MDL_FAC": 0.3, "MC_ROLLRATE_K": 0.8, "IMU_GYRO_CUTOFF": 0})
     ready = stillair.show("controller", twin, vehicle=CURVED)

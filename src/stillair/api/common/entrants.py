@@ -12,6 +12,7 @@ from stillair.base.chunks import Workers, local_threads
 from stillair.base.errors import InputError
 from stillair.base.files import FileName
 from stillair.base.schema import parse
+from stillair.control.controllers.stock.twin import Twin
 from stillair.control.ready import ReadyController
 from stillair.learn.training import train_ahead
 from stillair.model.vehicle import Vehicle
@@ -85,6 +86,11 @@ def make_entrants(
 ) -> list[Entrant]:
     """Check all the input, and only then train the controllers that need it."""
     controllers = configure_all(requests, vehicle, control, scene.physics)
+    if scene.filter_settings and all(isinstance(ready.law, Twin) for ready in controllers):
+        raise InputError(
+            f"--{scene.filter_settings[0].replace('_', '-')}: a stock autopilot filters its own "
+            "IMU. Change its parameters with --set"
+        )
     check_length(scene, physics_rate(ready.rate for ready in controllers))
     return enter(list(zip(requests, controllers, strict=True)), seeds, workers)
 
