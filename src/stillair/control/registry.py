@@ -23,10 +23,10 @@ from stillair.control.controllers.stock.twin import Setup
 from stillair.control.controllers.stock.twin_loops import TwinLoops
 from stillair.control.inner_loops import InnerLoops
 
-CONTROLLERS: dict[str, type[Controller]] = {
+CONTROLLERS: dict[str, type[Controller]] = dict(TWINS)
+CONTROLLERS |= {
     kind.name: kind
     for kind in (
-        *TWINS.values(),
         Pid,
         Se3,
         Indi,

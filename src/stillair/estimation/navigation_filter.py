@@ -22,6 +22,7 @@ from stillair.model.dynamics import State
 from stillair.model.sensors import imu
 from stillair.model.sensors.aids import Aid, Fix
 from stillair.model.sensors.ideal import Measurement
+from stillair.model.sensors.satellites import Receiver
 
 GATE = 30.0  # A sound reading of three numbers exceeds this once in 700,000 fixes.
 MIN_NOISE = 0.25  # The level that the filter assumes at least, since its own model is not exact.
@@ -90,6 +91,11 @@ class Estimator:
         return ca.fmax(self.noise, MIN_NOISE)
 
     @property
+    def _receiver(self) -> Receiver:
+        assert isinstance(self.aid, Receiver)
+        return self.aid
+
+    @property
     def _kept(self) -> ca.SX | None:
         """The share of a correction that is still held back at the next fix, if any is."""
         lateness = self.weighting and self.weighting.lateness
@@ -109,7 +115,7 @@ class Estimator:
         known = np.concatenate([self.aid.alignment, imu.BIAS, self.aid.first_drift])
         deviations = self._level * ca.DM(known)
         if self.weighting:
-            deviations[9:] = self.weighting.first_deviations(self.aid)
+            deviations[9:] = self.weighting.first_deviations(self._receiver)
         covariance = Covariance(lane_output("covariance", 0.0, len(known) ** 2))
         when(first, lambda _: covariance.reset(deviations), None)
         belief = memory.belief
@@ -131,7 +137,7 @@ class Estimator:
         correction = covariance.update(
             residual(belief),
             -_slope(residual, belief),
-            self.weighting.noise(self.aid, self.period)[name] if self.weighting else noise,
+            self.weighting.noise(self._receiver, self.period)[name] if self.weighting else noise,
             fix.valid[name],
             GATE if name in self.aid.gated else math.inf,
         )
@@ -147,7 +153,7 @@ class Estimator:
     def _predict(self, belief: Belief, covariance: Covariance, increment: Increment) -> Belief:
         time = self.period
         if self.weighting:
-            density, kicks = self.weighting.imu, self.weighting.kicks(self.aid, time)
+            density, kicks = self.weighting.imu, self.weighting.kicks(self._receiver, time)
         else:
             density = imu.white_density(self._level, self.vibration)
             bias, drift = imu.bias_step(belief.bias, time), self.aid.drift_step(belief.drift, time)

@@ -1,7 +1,6 @@
 """The attitude and rate loops of `pid`, beneath another controller."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import casadi as ca
 import numpy as np
@@ -21,7 +20,7 @@ from stillair.model.vehicle import GRAVITY, Vehicle
 class PidLoops:
     """They have `pid`'s default gains for its own rate, however fast they are stepped."""
 
-    name: ClassVar[str] = "pid"
+    name: str = "pid"
 
     def settings(self, vehicle: Vehicle) -> Settings:
         """Return none, since the vehicle decides them all."""

@@ -38,11 +38,14 @@ class PositionParameters:
     def of(cls, s: Settings, rate: float) -> PositionParameters:
         """Take the MPC_ parameters, for steps at `rate` [Hz]."""
         terms = ("P", "VEL_P_ACC", "VEL_I_ACC", "VEL_D_ACC")
-        gains = (
+        position, proportional, integral, derivative = (
             np.array([s[f"MPC_{axis}_{term}"] for axis in ("XY", "XY", "Z")]) for term in terms
         )
         return cls(
-            *gains,
+            position,
+            proportional,
+            integral,
+            derivative,
             s["MPC_XY_VEL_MAX"],
             s["MPC_Z_VEL_MAX_UP"],
             s["MPC_Z_VEL_MAX_DN"],
