@@ -50,3 +50,25 @@ def normalised_squares(error, covariance, part):
     error, covariance = error[:, part], covariance[:, part, part]
     weighed = np.linalg.solve(covariance, error[..., np.newaxis])[..., 0]
     return (error * weighed).sum(axis=1), error.shape[1]
+
+
+def crazyflie_errors(ready, runs, **scenario):
+    """Return each run's last errors of position and velocity: the firmware's, and as corrected."""
+    scenario = load_scenario(None, {"sensors": "crazyflie", "settle": 0, **scenario})
+    rates = ready.rate, physics_rate([ready.rate])
+    setup = FlightSetup(scenario, ready.vehicle, *rates, ready.lookahead)
+
+    def program():
+        traced = setup.structure.declare()
+        settings = k.parameters("controller", ready.parameters)
+        loop = ClosedLoop(traced.simulator, ready.law, settings, traced.reference)
+        world = loop.fly(traced.start, k.integer("steps"), []).world
+        own = world.instruments.estimator.belief.state(world.state.rates)
+        states = world.state, own, world.instruments.correction.applied(own)
+        k.lane_output("states", states).store(states)
+
+    kernel = k.build(program)
+    call = k.Call(kernel, runs).set(**setup.inputs(kernel.target))
+    call.set(controller=ready.parameters, steps=setup.steps).run()
+    true, own, corrected = np.split(call.get("states")[:, 0].astype(float), 3, axis=1)
+    return (own - true)[:, :6], (corrected - true)[:, :6]

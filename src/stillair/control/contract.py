@@ -76,6 +76,10 @@ class Controller(ABC):
         """Declare the settings, with defaults and ranges that suit this vehicle and rate [Hz]."""
         return {}
 
+    def defaults_on_full(self, vehicle: Vehicle, rate: int) -> Settings:
+        """Give any defaults that differ when it is made for the `full` physics."""
+        return {}
+
     def weight_shapes(self, vehicle: Vehicle) -> dict[str, tuple[int, ...]]:
         """Declare the arrays that training supplies."""
         return {}

@@ -206,8 +206,9 @@ class Request:
                 law = law.fitted(vehicle, rate)
                 law = sending(law, self.command or law.sends)
             law, rate = with_inner_loops(law, rate or _own_rate(law), self.inner)
-            chosen = resolve_settings(law, vehicle, rate, settings)
             physics = OWN_PHYSICS[law.recipe] or self.physics
+            defaults = law.defaults_on_full(vehicle, rate) if physics == "full" else {}
+            chosen = resolve_settings(law, vehicle, rate, {**defaults, **settings})
             return _validated(ReadyController(law, vehicle, rate, chosen, trained_on=physics))
         own = moved_to(vehicle, self.finished)
         if rate not in (None, made_for := own.command_rate):

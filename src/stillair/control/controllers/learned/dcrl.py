@@ -7,6 +7,7 @@ import casadi as ca
 
 from stillair.control import thrust_frame
 from stillair.control.contract import Inputs, MultiCommand, Outputs, Setting, Settings, Weights
+from stillair.control.controllers.learned.moment_lead import MomentLead
 from stillair.control.controllers.learned.policy import Policy
 from stillair.control.controllers.learned.recipes import RECIPES
 from stillair.control.controllers.learned.rl import Rl
@@ -19,9 +20,10 @@ from stillair.estimation.disturbance_observer import (
     start_observer,
 )
 from stillair.model import rotation
-from stillair.model.agility import MAX_TILT, agility
+from stillair.model.agility import DELAY_ALLOWANCE, MAX_TILT, agility
 from stillair.model.vehicle import GRAVITY, Vehicle
 
+LIGHT = 0.1  # kg
 MIN_AUTHORITY = 0.03  # With no force to spare, the policy still sees this much of its errors.
 
 
@@ -32,6 +34,7 @@ class DcrlParameters:
     policy: Policy
     observer: DisturbanceObserver
     max_lift: ca.SX  # N
+    moment_lead: MomentLead | None  # None if the moment is left to the observer
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,28 @@ class Dcrl(MultiCommand):
         declared = RECIPES[self.recipe].observer_settings(agility(vehicle, rate).response)
         if self.sends != "rotors":
             declared.pop("torque_bandwidth", None)
+        if "torque_bandwidth" in declared:
+            about = "the vehicle's key of this name, as fed forward on a path"
+            declared["airspeed_moment"] = Setting(0.0, 0, 0.3, about, tuned=False)
         return declared
+
+    def defaults_on_full(self, vehicle: Vehicle, rate: int) -> Settings:
+        """Meet the airspeed moment sooner, on a vehicle so light that it is the main disturbance.
+
+        On a heavier one, a quicker observer gains little and passes vibration on to the motors.
+        """
+        declared = self.settings(vehicle, rate)
+        if "airspeed_moment" not in declared or vehicle.mass > LIGHT:
+            return {}
+        response = agility(vehicle, rate).response
+        slope = vehicle.airspeed_moment * vehicle.weight * vehicle.lever / min(vehicle.inertia[:2])
+        dead_time = vehicle.delay + 0.5 / rate + DELAY_ALLOWANCE
+        # A tilt of 1 rad gains g * response of airspeed in a response time, and meets its moment.
+        bandwidth = min(18 * slope * GRAVITY * response**2, 0.7 / dead_time)
+        return {
+            "torque_bandwidth": max(bandwidth, declared["torque_bandwidth"].default),
+            "airspeed_moment": vehicle.airspeed_moment,
+        }
 
     def weight_shapes(self, vehicle: Vehicle) -> dict[str, tuple[int, ...]]:
         """Take the policy's weights."""
@@ -79,6 +103,7 @@ class Dcrl(MultiCommand):
             self._rl.prepare(vehicle, settings, rate, weights),
             prepare_observer(vehicle, period, *bandwidths),
             agility(vehicle, rate).max_lift,
+            MomentLead.of(vehicle, rate, settings) if settings.get("airspeed_moment") else None,
         )
 
     def reset(self, parameters: DcrlParameters, inputs: Inputs) -> Disturbance:
@@ -109,6 +134,8 @@ class Dcrl(MultiCommand):
             p.observer.airframe, own[1:], inputs.state.rates, view.spin
         )
         torque -= expected_torque(memory, ca.fmin(weight + own[0] + extra_lift, p.max_lift))
+        if p.moment_lead:
+            torque -= p.moment_lead.coming(inputs.state.attitude, memory.force, now.acceleration)
         thrust = rl.thrust(p.policy, action, ca.vertcat(extra_lift, torque - own[1:]))
         return Outputs(thrust, diagnostics={"force": memory.force, "torque": memory.torque}), memory
 
