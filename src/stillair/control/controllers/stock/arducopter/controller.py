@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import casadi as ca
 import numpy as np
@@ -47,7 +47,7 @@ class ArduCopter(Twin):
         """Declare them, with an idle and a hover throttle that suit this vehicle."""
         declared = versions.documented_for(self.setup)
         hovering = signal_for(vehicle.thrust_curve, vehicle.weight / len(vehicle.rotor))
-        found = {
+        found: dict[str, Any] = {
             "MOT_SPIN_MIN": min(declared["MOT_SPIN_MIN"].default, HIGHEST_IDLE * hovering),
             "air_density_ratio": air_density_ratio(self.setup),
         }

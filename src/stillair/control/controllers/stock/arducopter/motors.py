@@ -31,13 +31,15 @@ class Motors:
     def of(cls, vehicle: Vehicle, s: Settings, rate: float) -> Motors:
         """Read the settings, for steps at `rate` [Hz]."""
         times = (min(s[f"MOT_SLEW_{way}_TIME"], 0.5) for way in ("UP", "DN"))
+        rise, fall = (limit_or_none(time and 1 / (time * rate)) for time in times)
         return cls(
             min(max(s["MOT_THST_EXPO"], -1), 1),
             s["MOT_SPIN_MIN"],
             s["MOT_SPIN_MAX"] - s["MOT_SPIN_MIN"],
             s["voltage_ratio"],
             s["air_density_ratio"],
-            *(limit_or_none(time and 1 / (time * rate)) for time in times),
+            rise,
+            fall,
             (*vehicle.thrust_curve, *[0.0] * (CURVE_TERMS - len(vehicle.thrust_curve))),
         )
 

@@ -50,10 +50,16 @@ class Pid:
             return settings.get(f"{prefix}_{name}", 0.0)
 
         return cls(
-            *(gain * read(name) for name in ("P", "I", "D", "FF", "D_FF")),
+            gain * read("P"),
+            gain * read("I"),
+            gain * read("D"),
+            gain * read("FF"),
+            gain * read("D_FF"),
             unit * read("IMAX"),
             limit_or_none(unit * read("PDMX")),
-            *(blend(read(name), rate) for name in ("FLTT", "FLTE", "FLTD")),
+            blend(read("FLTT"), rate),
+            blend(read("FLTE"), rate),
+            blend(read("FLTD"), rate),
             1 / rate,
             SlewLimiter.of(unit * read("SMAX"), rate) if read("SMAX") > 0 else None,
         )

@@ -7,7 +7,9 @@ from stillair.control.contract import Setting, Settings
 from stillair.control.controllers.stock.arducopter.parameters import SETTINGS
 from stillair.control.controllers.stock.twin import Setup, Version
 
-OLDEST, CHECKED, NEWEST = (4, 0), (4, 5), (4, 7)
+OLDEST: Version = (4, 0)
+CHECKED: Version = (4, 5)
+NEWEST: Version = (4, 7)
 
 # Each table gives, for a parameter, its setting and the factor that turns it into that setting.
 type Names = dict[str, tuple[str, float]]
@@ -84,7 +86,7 @@ def generation(setup: Setup) -> Version:
         return NEWEST
     if names & (NAMES_OF_4_0 | NAMES_BEFORE_4_0).keys():
         return OLDEST
-    version = setup.version or CHECKED
+    version: Version = setup.version or CHECKED
     if version >= NEWEST and not names & {name for name, _ in NAMES_OF_4_7.values()}:
         return NEWEST
     return OLDEST if version <= OLDEST else CHECKED
