@@ -277,6 +277,13 @@ def test_a_spell_on_the_pid_does_not_make_a_landed_vehicle_airborne(firmware):
     assert drone.set(modes=[ABSOLUTE] * 4).fly(2)["commands"].max() < 0.015
 
 
+def test_a_rate_that_is_not_the_kalman_filters_keeps_its_time(tmp_path):
+    drone = hovering(Firmware("crazyflie", ready("se3", rate=300), tmp_path))
+    drone.set(modes=[VELOCITY] * 4, goal_velocity=[0, 0, 0.5]).fly(3)
+    heights = drone.fly(2.01)["position"][:, 2]
+    assert heights[-1] - heights[0] == pytest.approx(1, abs=0.02)
+
+
 def test_the_short_nmpc_takes_off_and_takes_over(tmp_path):
     firmware = Firmware("crazyflie", ready("nmpc", rate=100), tmp_path)
     drone = booted(firmware)

@@ -44,7 +44,8 @@ class Correction:
     @classmethod
     def blank(cls) -> Correction:
         """Return a memory that starts afresh."""
-        return cls(*(ca.SX.zeros(3) for _ in range(6)), Variances(ca.SX(0), ca.SX(0)))
+        zero = ca.SX.zeros(3)
+        return cls(zero, zero, zero, zero, zero, zero, Variances(ca.SX(0), ca.SX(0)))
 
     def applied(self, state: State) -> State:
         """Correct the filter's `state`. Position and velocity are those of the last step."""
