@@ -294,3 +294,27 @@ def test_values_that_look_like_headers_and_cut_messages(tmp_path, monkeypatch, c
     found, _ = dataflash.read_messages(tmp_path / "log", {"A", "B"}, lambda _: None)
     assert list(found) == ["A"]
     assert found["A"].time == pytest.approx(np.delete(times, 100))
+
+
+def test_a_sweep_goes_to_its_axis_and_the_demands_to_our_frame(tmp_path):
+    messages = {
+        "NKF1": STATE,
+        "SIDS": ("B", "Ax", table(np.where(TIMES < 13, 8, 13))),
+        "SIDD": ("f", "Targ", table(TIMES)),
+        "RATE": ("ffff", "ROut,POut,YOut,AOut", (0.1, 0.2, 0.3, 0.4)),
+    }
+    signals = write_and_read(tmp_path, messages).signals
+    assert signals["excitation"].values[[0, -1]] == pytest.approx(
+        np.array([[0, 0, 10, 0], [15.9, 0, 0, 0]])
+    )
+    assert signals["torque_demand"].values[0] == pytest.approx((0.1, -0.2, -0.3))
+    assert signals["thrust_demand"].values[0] == pytest.approx(0.4)
+
+
+def test_the_commands_lead_back_to_the_pulses_that_were_sent(tmp_path):
+    pulses = np.linspace(1200, 1900, len(TIMES)).round()
+    limits = {"MOT_PWM_MIN": 1000, "MOT_PWM_MAX": 2000, "MOT_SPIN_MIN": 0.15, "MOT_SPIN_MAX": 0.95}
+    messages = {"NKF1": STATE, "RCOU": ("HHHH", "C1,C2,C3,C4", table(*[pulses] * 4))}
+    log = write_and_read(tmp_path, messages, limits | {"MOT_THST_EXPO": 0.65})
+    sent = log.recording.motor_signal(log.signals["motors"].values[:, 0])
+    assert sent == pytest.approx(pulses / 1000 - 1, abs=1e-6)

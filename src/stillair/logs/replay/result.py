@@ -8,7 +8,11 @@ import numpy as np
 
 from stillair.base.errors import InputError
 from stillair.base.progress import progress
+from stillair.control.controllers.stock.arducopter import versions as arducopter_versions
+from stillair.control.controllers.stock.px4 import versions as px4_versions
+from stillair.control.controllers.stock.twin import Twin
 from stillair.control.ready import ReadyController
+from stillair.logs.evidence.agreeing import oscillates
 from stillair.logs.evidence.measured import Flight, as_logged, has_demands
 from stillair.logs.flight_log import FlightLog
 from stillair.logs.identify.drag import Drag, fit_drag
@@ -25,6 +29,10 @@ LOST = 10.0  # m beyond the largest logged error, which counts as a crash
 MOST_LIFT = 0.15  # of the weight, that a model may leave unexplained on average
 FEWEST_SECONDS = 3.0  # with a position setpoint, to give a figure
 CLOCK_STEP = 0.05  # s
+COVERED = {  # the versions of each twin
+    "px4": (px4_versions.OLDEST, px4_versions.NEWEST),
+    "arducopter": (arducopter_versions.OLDEST, arducopter_versions.NEWEST),
+}
 
 
 def rms(offset: np.ndarray) -> float:
@@ -66,6 +74,7 @@ class Replay:
     results: list[Predicted]  # the flown controller first
     response: ResponseCheck
     lift: float  # the mean upward force that the model leaves unexplained, over the weight
+    suspect: str  # a sentence on what would explain it, if the errors differ
     notes: list[str]
 
     @property
@@ -99,7 +108,7 @@ class Replay:
             problem = "The replay's error has the logged size, but comes at other times"
         else:
             return None
-        return f"{problem}, mostly {way}. So the autopilot did something that its twin does not."
+        return f"{problem}, mostly {way}."
 
     @property
     def agrees(self) -> bool | None:
@@ -119,7 +128,7 @@ class Replay:
         if self.response.agrees is False:  # That is then the cause of any other difference.
             return f"{opening} {self.response.why}"
         if self.error_mismatch:
-            return f"{opening} {self.error_mismatch}"
+            return f"{opening} {self.error_mismatch} {self.suspect}"
         if self.logged_rmse_m is None:
             errors = (
                 f"It has no {SHORTEST:.0f} s under the position controller with a position "
@@ -163,6 +172,20 @@ def _at(times: Sequence[np.ndarray], series: Sequence[tuple[np.ndarray, np.ndarr
     return np.concatenate([np.zeros((0, 3)), *parts])
 
 
+def _suspect(flight: Flight) -> str:
+    law = flight.twin.law
+    version = law.setup.version if isinstance(law, Twin) else None
+    oldest, newest = COVERED[law.name]
+    if not (version and oldest <= version <= newest):
+        covered = "{}.{} to {}.{}".format(*oldest, *newest)
+        return f"The likely cause is the firmware, since the twin covers only {covered}."
+    if flight.log.retunings:
+        return "The likely cause is that the tuning changed in flight, where the replay keeps one."
+    if oscillates(flight.log):
+        return "The likely cause is that the flight oscillated; `stillair observe` describes that."
+    return "The autopilot did something that its twin does not; the notes list what it leaves out."
+
+
 def require_replayable(log: FlightLog) -> None:
     """Refuse a log that does not hold a flight under PX4's or ArduCopter's controller."""
     require(log, "replay", "motors", "accel", "attitude")
@@ -199,4 +222,5 @@ def replay_log(log: FlightLog, vehicle: Vehicle, others: Mapping[str, ReadyContr
     upward = np.concatenate([[0], *(course.moments.force[:, 2] for course in courses)])
     notes = [*log.notes, *(note for _, each in controllers for note in each.notes)]
     time, lift = np.concatenate([[], *times]), float(upward.mean() / vehicle.weight)
-    return Replay(log, vehicle, time, logged, results, response, lift, list(dict.fromkeys(notes)))
+    notes = list(dict.fromkeys(notes))
+    return Replay(log, vehicle, time, logged, results, response, lift, _suspect(flight), notes)
