@@ -318,3 +318,20 @@ def test_the_commands_lead_back_to_the_pulses_that_were_sent(tmp_path):
     log = write_and_read(tmp_path, messages, limits | {"MOT_THST_EXPO": 0.65})
     sent = log.recording.motor_signal(log.signals["motors"].values[:, 0])
     assert sent == pytest.approx(pulses / 1000 - 1, abs=1e-6)
+
+
+def test_a_sweep_at_full_rate_leaves_no_gaps_in_the_rest_of_the_flight(tmp_path):
+    times = np.arange(10, 20, 0.0025)
+    swept, slow = (times >= 14) & (times < 17), np.arange(len(times)) % 40 == 0
+    messages = {
+        "ATT": ("fff", "Roll,Pitch,Yaw", (1, 2, 3)),
+        "RATE": ("ffff", "ROut,POut,YOut,AOut", (0.1, 0.2, 0.3, 0.4)),
+        "SIDD": ("f", "Targ", 1),
+    }
+    rows = {"ATT": swept | slow, "RATE": swept | slow, "SIDD": swept}
+    signals = read(tmp_path, write_dataflash(times, messages, {}, rows=rows)).signals
+    assert signals["attitude"].period == pytest.approx(0.1, rel=0.05)
+    assert not signals["attitude"].gaps.any()
+    assert signals["torque_demand"].spacing(np.array([12.01, 15.001])) == pytest.approx(
+        [0.1, 0.0025]
+    )

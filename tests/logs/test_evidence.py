@@ -40,11 +40,13 @@ def test_the_sampler_finds_a_narrow_gaussian_posterior():
 def rate_loop(asking, seed):
     """Fly a proportional rate loop in a strong random torque: authority 80, lag 50 ms."""
     rng, step = np.random.default_rng(seed), spectra.STEP
-    time, slow = np.arange(0, 120, step), ([1], [0.1, 1])
-    asked, air = (signal.lsim(slow, rng.normal(size=len(time)), time)[1] for _ in range(2))
-    loop = [0.05, 1, 80 * 0.15]
-    rates = signal.lsim(([80 * 0.15], loop), asking * asked, time)[1]
-    rates += signal.lsim(([0.05, 1], loop), 12 * air, time)[1]
+    time, loop = np.arange(0, 120, step), [0.05, 1, 80 * 0.15]
+
+    def through(numerator, denominator, values):
+        return signal.lfilter(*signal.bilinear(numerator, denominator, 1 / step), values)
+
+    asked, air = (through([1], [0.1, 1], rng.normal(size=len(time))) for _ in range(2))
+    rates = through([80 * 0.15], loop, asking * asked) + through([0.05, 1], loop, 12 * air)
     channels = np.gradient(rates, step), 0.15 * (asking * asked - rates), 0 * time, rates
     asked, *channels = (spectra._transform(np.outer(x, [1, 0, 0])) for x in (asked, *channels))
     return Bands.of([spectra.Spectra(asked[..., np.newaxis], np.stack(channels, axis=-1))])

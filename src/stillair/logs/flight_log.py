@@ -128,6 +128,11 @@ class Signal:
         good = np.r_[False, self.valid[:-1] & self.valid[1:] & ~self.gaps, False]
         return good[np.searchsorted(self.time, time, side="right")]
 
+    def spacing(self, time: np.ndarray) -> np.ndarray:
+        """Return how far apart [s] the valid samples around each time are. Rates may change."""
+        known = np.r_[-np.inf, self.time[self.valid], np.inf]
+        return np.diff(known)[np.searchsorted(known, time, side="right") - 1]
+
     def at(self, time: np.ndarray) -> np.ndarray:
         """Interpolate between the valid samples."""
         known = self.time[self.valid]

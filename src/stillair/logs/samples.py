@@ -17,6 +17,7 @@ IMPACT_MARGIN = 3.0  # s around an impact; a crash begins before the ground is h
 RESET_MARGIN = 0.3  # s around a jump of the estimate
 ESTIMATED = {"position", "velocity", "reference"}  # the signals that such a jump spoils
 QUICK = 0.01  # s between samples, below which straight lines between them are good enough
+LONGEST_CURVE = 0.5  # s between samples, beyond which a spline might swing far out
 PIECE = 10.0  # s; a long log is thinned out in pieces of this length
 
 
@@ -64,10 +65,11 @@ def smooth_rows(signal: Signal, time: np.ndarray) -> np.ndarray:
     """Return a signal at rising times. Straight lines between slow samples would dull it."""
     part = signal.during(time[0] - 1, time[-1] + 1)
     known, values = part.time[part.valid], part.values[part.valid]
-    if signal.period < QUICK or len(known) < 4:
+    if len(known) < 4 or np.diff(known).max() < QUICK:
         return signal.at(time)
     rows = CubicSpline(known, values)(np.clip(time, known[0], known[-1]))
-    return np.where(signal.covers(time)[:, np.newaxis], rows, signal.at(time))
+    bridged = signal.spacing(time) > LONGEST_CURVE
+    return np.where(bridged[:, np.newaxis], signal.at(time), rows)
 
 
 @dataclass(frozen=True)

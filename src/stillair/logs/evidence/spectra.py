@@ -44,10 +44,9 @@ def _transform(rows: np.ndarray) -> np.ndarray:
 
 
 def _highest(signal: Signal, time: np.ndarray) -> np.ndarray:
-    """Return the highest frequency [Hz] that a signal shows in each window. Rates may change."""
-    known = np.r_[-np.inf, signal.time[signal.valid], np.inf]
-    spacing = np.diff(known)[np.searchsorted(known, time, side="right") - 1]
-    return RESOLVED / np.mean(_windows(np.minimum(spacing, 1e3)) ** 2, axis=1) ** 0.5
+    """Return the highest frequency [Hz] that a signal shows in each window."""
+    spacing = np.minimum(signal.spacing(time), WINDOW * STEP)
+    return RESOLVED / np.mean(_windows(spacing) ** 2, axis=1) ** 0.5
 
 
 def _moment_shape(log: FlightLog, time: np.ndarray, wind: np.ndarray) -> np.ndarray:

@@ -50,6 +50,7 @@ LANDED_BY_EVENT = {11: 1.0, 18: 1.0, 28: 0.0}  # disarmed, land complete, not la
 RESET_EVENTS = (60, 62)  # of the height, and of the heading
 INSTANCE_COLUMNS = ("I", "IMU", "Inst", "Instance")
 HUNDREDTH = 0.01
+SWEEP_MARGIN = 0.05  # s from a message of SystemID, within which others belong to its sweep
 FAST_SHARE = 0.1  # of the rate controller's messages; fewer that come quickly are jitter
 # By SID_AXIS, the column of the signal "excitation".
 COLUMN_BY_SWEEP = {axis: (axis - 1) % 3 + 1 for axis in range(1, 13)} | {13: 0}
@@ -65,6 +66,19 @@ def _instance(message: Message, wanted: int = 0) -> Message:
         instances = message.fields[column]
         return message.where(instances == (wanted if wanted in instances else instances.min()))
     return message
+
+
+def _thinned_in_sweeps(message: Message, sweeps: Message) -> Message:
+    """Bring SystemID's full-rate stretches down to the rate of the rest of the flight."""
+    time, swept = message.time, sweeps.time
+    if time is None or swept is None or not len(swept):
+        return message
+    nearest = swept[np.searchsorted((swept[1:] + swept[:-1]) / 2, time)]
+    within = np.abs(nearest - time) < SWEEP_MARGIN
+    if (usual := np.diff(time)[~within[1:] & ~within[:-1]]).size < STEADY_ROWS:
+        return message
+    slots = np.floor(time / max(np.median(usual), 1e-3))
+    return message.where(~within | (np.diff(slots, prepend=np.nan) != 0))
 
 
 def _firmware(said: list[str]) -> str:
@@ -219,6 +233,9 @@ def _recording(path: Path, messages: Messages, problems: list[str]) -> Recording
     # From 4.6, fast logging speeds up ANG in place of ATT.
     angles = max((messages.get(name, Message()) for name in ("ATT", "ANG")), key=len)
     _require_one_run(path, angles)
+    demands, sweeps = _demands(rates, imu, parameters), messages.get("SIDD", Message())
+    angles, rates = (_thinned_in_sweeps(x, sweeps) for x in (angles, rates))
+    messages = messages | {"RATE": rates}
     outputs = motors.motor_outputs(messages, parameters)
     if None in outputs:  # A motor was taken off its output, as in a test of a motor failure.
         outputs = motors.motor_outputs(messages, {**parameters, **history.initial})
@@ -235,7 +252,7 @@ def _recording(path: Path, messages: Messages, problems: list[str]) -> Recording
         **navigation.setpoints(messages, estimate.state),
         attitude_setpoint=_attitude(angles, "Des"),
         rate_setpoint=_rate_setpoint(rates, parameters),
-        **_demands(rates, imu, parameters),
+        **demands,
         excitation=_excitation(messages),
         **_gps(messages),
         **_battery(messages),

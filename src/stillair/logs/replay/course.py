@@ -22,7 +22,7 @@ LONGEST_GAP = 1.0  # s in a stretch
 MOST_SECONDS = 1200.0  # of all stretches
 LEAD_IN = 20.0  # s, in which the integrators take up the loads of the stretch's start
 FIRST = 2.0  # s, whose mean loads those are
-NEEDED = ("position", "velocity", "attitude", "rates", "torque_demand", "thrust_demand")
+NEEDED = ("position", "velocity", "attitude", "rates", "motors")
 SMOOTHING = 0.4  # of the time between demands; what lies between them is unknown
 PATH_SMOOTHING = 0.15  # s, before a setpoint that has no logged feed-forward is differentiated
 
@@ -67,7 +67,7 @@ def _loads(flight: Flight, samples: Samples, velocity: np.ndarray) -> tuple[np.n
     signals, vehicle, time = flight.log.signals, flight.twin.vehicle, samples.time
 
     def demanded(name: str) -> np.ndarray:
-        if signals[name].period < STEP / 2:
+        if np.median(signals[name].spacing(time)) < STEP / 2:
             return signals[name].mean(samples.start - vehicle.delay, STEP)
         return smooth_rows(signals[name], time - vehicle.delay)
 
@@ -85,7 +85,7 @@ def _loads(flight: Flight, samples: Samples, velocity: np.ndarray) -> tuple[np.n
     late = recording.gyro_delay + 2**0.5 / (2 * np.pi * (recording.gyro_cutoff or np.inf))  # s
     turning = Samples(flight.log, samples.start + late, STEP).change("rates")
     torque = np.multiply(vehicle.inertia, turning - predicted[:, TURNING])
-    width = max(SMOOTHING * signals["torque_demand"].period / STEP, 1)
+    width = max(SMOOTHING * np.median(signals["torque_demand"].spacing(time)) / STEP, 1)
     return gaussian_filter1d(force, width, axis=0), gaussian_filter1d(torque, width, axis=0)
 
 
