@@ -91,6 +91,7 @@ def test_bad_evidence_is_refused(factors):
         stillair.load_vehicle(keys)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["px4-hexa-default.ulg", "arducopter-hexa-default.bin"])
 def test_a_real_autopilots_default_log_gives_a_narrow_set_that_holds_the_truth(
     real_data, tmp_path, name

@@ -68,6 +68,7 @@ def test_gains_that_crash_have_no_error(flown):
     }
 
 
+@pytest.mark.slow
 def test_a_real_log_is_predicted_or_said_to_disagree(real_data):
     result = stillair.replay(real_data / "ardupilot/copter_v4.5_25kg.bin")
     assert result.agrees is not False
@@ -77,6 +78,7 @@ def test_a_real_log_is_predicted_or_said_to_disagree(real_data):
     assert "firmware" in old.verdict
 
 
+@pytest.mark.slow
 def test_a_log_that_held_no_position_cannot_agree(real_data):
     result = stillair.replay(real_data / "px4/quad_v1.16_no_velocity.ulg")
     assert (result.agrees, result.logged_rmse_m, result.results[0].rmse_m) == (None, None, None)
