@@ -35,7 +35,7 @@ from stillair.studies.tuning.stock.settling import SHOVE, Settling, Strain
 
 AUTOPILOTS = {"px4": ".ulg", "arducopter": ".bin"}
 LOGGED = {"wind": 6, "turbulence": 0.15, "wind_from": 240}
-SCORED = {"wind": 8, "turbulence": 0.2, "duration": 45}
+SCORED = {"wind": 8, "turbulence": 0.2, "duration": 40}
 DELAYS = (0.0, 0.01)  # s more
 LEGS = ((30, 0), (30, 30), (0, 30), (0, 0))  # m north and east of home, with a stop at each
 METRES_PER_DEGREE = 111_200
@@ -44,9 +44,9 @@ Figures = dict[str, Any]
 
 
 def mission_text() -> str:
-    """Write a short mission at the equator: take off to 15 m, fly a square, and land."""
-    items = [(0, 16, 0, 0, 0, 0), (3, 22, 0, 0, 0, 15)]
-    items += [(3, 16, 2, north, east, 15) for north, east in LEGS] + [(3, 21, 0, 0, 0, 0)]
+    """Write a short mission at the equator: take off to 8 m, fly a square, and land."""
+    items = [(0, 16, 0, 0, 0, 0), (3, 22, 0, 0, 0, 8)]
+    items += [(3, 16, 2, north, east, 8) for north, east in LEGS] + [(3, 21, 0, 0, 0, 0)]
     lines = [
         f"{at}\t0\t{frame}\t{command}\t{stay}\t0\t0\t0\t{1 + north / METRES_PER_DEGREE:.8f}\t"
         f"{1 + east / METRES_PER_DEGREE:.8f}\t{height}\t1"
@@ -131,17 +131,16 @@ class Trial:
             advice = stillair.advise(log, out=tuned, wind_limit=False, **size)
             return advice.to_dict() | {"cpu_s": time.process_time() - began}
 
-        self.kept("log", record)
-        advice = self.kept("advice", advise)
-        advised = dict(read_parameters(tuned).values) if advice["changes"] else {}
-
         def hold(name: str, gains: dict[str, float], delay: float) -> Figures:
             return self.kept(
                 f"{name}-{1000 * delay:.0f}ms",
                 lambda: self.fly(self.seed, settings=gains, delay=delay, **SCORED),
             )
 
+        self.kept("log", record)
         before = [hold("before", start["gains"], delay) for delay in DELAYS]
+        advice = self.kept("advice", advise)
+        advised = dict(read_parameters(tuned).values) if advice["changes"] else {}
         after = [hold("after", start["gains"] | advised, x) for x in DELAYS] if advised else before
         return {"start": start, "advice": advice, "before": before, "after": after}
 

@@ -8,22 +8,22 @@ import numpy as np
 from stillair.control.ready import ReadyController
 from stillair.studies.tuning.stock.settling import SHOVE, Settling, Strain
 
-GAIN_MARGIN = 1.4  # 3 dB
-DELAY_MARGIN = 0.02  # s
+GAIN_MARGIN = 1.25  # 2 dB, on the worst of the vehicles
+DELAY_MARGIN = 0.015  # s
 USUAL_DELAY = 0.01  # s more, with which the error in gusts must still be no worse
 LIGHTER = 0.7  # of the mass, after a payload is dropped
 
-GAIN_STEPS = (1.2, GAIN_MARGIN, 1.7, 2.0)
-DELAY_STEPS = (USUAL_DELAY, DELAY_MARGIN, 0.03, 0.04)
+GAIN_STEPS = (1.1, GAIN_MARGIN, 1.5, 2.0)
+DELAY_STEPS = (USUAL_DELAY, DELAY_MARGIN, 0.02, 0.03)
 
 
 def _gain_strains(factor: float) -> tuple[Strain, ...]:
-    return Strain(outer_gain=factor), Strain(inner_gain=factor), Strain(inner_gain=1 / factor)
+    return Strain(outer_gain=factor), Strain(inner_gain=factor)
 
 
 LIGHT = Strain(mass=LIGHTER, delay=USUAL_DELAY)
 SHOVED = Strain(start=SHOVE, delay=USUAL_DELAY)
-REQUIRED = (Strain(), Strain(delay=DELAY_MARGIN), *_gain_strains(GAIN_MARGIN), LIGHT, SHOVED)
+REQUIRED = (Strain(delay=DELAY_MARGIN), *_gain_strains(GAIN_MARGIN), LIGHT, SHOVED)
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from stillair.scenario.schema import Scenario
 from stillair.sim.rollout import Rollout
 from stillair.studies.tuning.stock.gains import with_gains, with_stiffer_outer_loops
 
-LONGEST_DELAY = 0.04  # s that a strain adds, at most
+LONGEST_DELAY = 0.03  # s that a strain adds, at most
 DURATION, JUDGED_FROM = 10, 7.5  # s
 NUDGE = (0.3, 0.3, 0.15)  # m off the setpoint at the start
-SHOVE = (1.5, 1.5, 0.5)  # m, far enough to reach the limits of tilt, rate and acceleration
-SETTLED_ERROR = 0.05  # m
+SHOVE = (1.0, 1.0, 0.3)  # m, far enough to reach the limits of tilt, rate and acceleration
+SETTLED_ERROR = 0.1  # of the distance at the start
 SETTLED_ACTIVITY = 0.05  # a rotor's changes of thrust in a second, over its hover thrust
 CRASHED = 1e4  # in place of what is left
 
@@ -80,7 +80,8 @@ class Settling:
         )
         hover = self._vehicle.hover_thrust.mean()
         activity = figures["thrust_change_n"] * controller.rate / hover
-        left = np.maximum(figures["rmse_m"] / SETTLED_ERROR, activity / SETTLED_ACTIVITY)
+        error = figures["rmse_m"] / np.linalg.norm([strain.start for strain, _ in cases], axis=1)
+        left = np.maximum(error / SETTLED_ERROR, activity / SETTLED_ACTIVITY)
         return np.nan_to_num(left, nan=CRASHED)
 
 

@@ -21,10 +21,9 @@ from stillair.studies.tuning.stock.result import ParameterTuning, Standing
 from stillair.studies.tuning.stock.search import POPULATION, search_gains
 from stillair.studies.tuning.stock.settling import Settling
 
-DEFAULT_BUDGET = 280  # candidates
-SEARCH_LEAD_IN, SEARCH_HOLD, SEARCH_PATH = 8, 16, 30  # s, at most
+DEFAULT_BUDGET = 240  # candidates
+SEARCH_LEAD_IN, SEARCH_HOLD, SEARCH_PATH = 8, 12, 30  # s, at most
 VERDICT_RUNS = 32
-FINALISTS = 3
 WORTHWHILE = 0.9  # of the error before; a smaller gain does not repay a test flight
 TRUE_TOLERANCE = 1.01  # On plain GPS the true error is the receiver's, whatever the gains.
 TOO_LITTLE_MARGIN = "lack the required stability margins"
@@ -98,7 +97,7 @@ def tune_parameters(
             advance,
         )
         judge = partial(_standing, gusts=Gusts(start, scenario, allowed), settling=settling)
-        finalists = [space.controller(point) for point in points[:FINALISTS]]
+        finalists = [space.controller(point) for point in points[:1] + points[1:][:: -max(len(points) // 2, 1)][::-1]]
         before, *first = run_chunks(judge, [start, *finalists[:1]], threads)
         advance(1)
         tried = generations * POPULATION
