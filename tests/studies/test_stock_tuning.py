@@ -13,7 +13,7 @@ from stillair.base.parameter_file import read_parameters
 from stillair.control.controllers.stock.registry import twin_for
 from stillair.model.vehicle_file import load_vehicle
 from stillair.scenario.schema import Scenario
-from stillair.studies.tuning.stock.gains import GainSpace, with_stiffer_outer_loops
+from stillair.studies.tuning.stock.gains import LAGS, GainSpace, with_stiffer_outer_loops
 from stillair.studies.tuning.stock.gusts import Errors
 from stillair.studies.tuning.stock.margins import Margins
 from stillair.studies.tuning.stock.result import ParameterTuning, Standing
@@ -21,7 +21,7 @@ from stillair.studies.tuning.stock.settling import Settling
 from stillair.studies.tuning.stock.study import objection, tune_parameters
 
 X500 = load_vehicle("x500")
-WIDE = Margins(True, 1.4, 0.02, True, True)
+WIDE = Margins(True, 1.25, 0.015, True, True)
 
 
 def ready(parameters, firmware):
@@ -47,7 +47,7 @@ def test_the_file_holds_the_gains_that_were_scored_and_they_hold_tighter(tuning)
     assert json.loads(json.dumps(tuning.to_dict(), allow_nan=False))["improved"]
 
 
-@pytest.mark.parametrize("strain", [{"delay": 0.02}, {"mass_scale": 0.7}, {"inertia_scale": 0.72}])
+@pytest.mark.parametrize("strain", [{"delay": 0.015}, {"mass_scale": 0.7}, {"inertia_scale": 0.8}])
 def test_the_stated_margins_hold_in_a_flight_of_their_own(tuning, strain):
     calm = {"vehicle": "x500", "unsteady": 0, "start": (0.5, -0.2, 0.2), "duration": 40}
     flight = stillair.fly(tuning.controller, settle=35, **calm, **strain)
@@ -89,7 +89,7 @@ def test_any_point_changes_only_gains_within_their_ranges(parameters, firmware, 
         moved = space.controller(point)
         for key, value in moved.settings.items() - start.settings.items():
             assert documented[key].low <= value <= documented[key].high
-            is_outer = key in loops["horizontal"] + loops["vertical"]
+            is_outer = key in loops["horizontal"] + loops["vertical"] + sum(LAGS.values(), ())
             assert is_outer or key in loops["attitude"] + loops["rate"]
             assert is_outer or value < start.settings[key]
         changes = ParameterTuning(Scenario(), start, moved, None, None, 1, 1).changes

@@ -47,7 +47,7 @@ def tune(
         Option(
             metavar="N",
             help="Candidates that the tuning tries. [default: 128 for each setting, at most 1600, "
-            "and fewer for NMPC; 240 for an autopilot]",
+            "and fewer for NMPC; 130 for an autopilot]",
         ),
     ] = None,
 ) -> Printout:

@@ -13,7 +13,17 @@ from stillair.control.ready import ReadyController
 
 # The most by which a loop's gains may shrink and grow. The inner loops get less room, since they
 # also meet what no model here holds: a frame's flexing, and motors that heat up.
-REACH = {"horizontal": (4, 20), "vertical": (2, 4), "attitude": (2, 1.5), "rate": (3, 2)}
+REACH = {
+    "horizontal": (4, 20),
+    "vertical": (2, 4),
+    "attitude": (2, 1.5),
+    "rate": (3, 2),
+    "filters": (1, 3),
+    "smoothing": (2, 1),
+}
+# ArduCopter's lags inside its horizontal loop, which are searched like gains.
+SMOOTHING = "ATC_INPUT_TC"
+LAGS = {"filters": ("PSC_VELXY_FLTE", "PSC_VELXY_FLTD"), "smoothing": (SMOOTHING,)}
 RATE_INTEGRAL_REACH = 4  # It acts far below any mode of the frame.
 INNER_LOOPS = ("attitude", "rate")
 LEAST_CHANGE = 0.05  # A gain that would move by a smaller share stays as it is.
@@ -57,9 +67,9 @@ class GainSpace:
         ranges = {name: (x.low, x.high) for name, x in twin.documented(start.vehicle).items()}
         groups, reaches = defaultdict(list), {}
         for loop, (down, up) in REACH.items():
-            for name in twin.gains[loop]:
-                if name not in held and values[name] > 0:
-                    key = re.sub("ROLL|PITCH|RLL|PIT", "", name)
+            for name in {**twin.gains, **LAGS}[loop]:
+                if name not in held and values.get(name, 0) > 0:
+                    key = loop if loop in LAGS else re.sub("ROLL|PITCH|RLL|PIT", "", name)
                     groups[key].append(name)
                     most = RATE_INTEGRAL_REACH if loop == "rate" and name[-1] == "I" else up
                     reaches[key] = loop, down, most if raise_inner or loop not in INNER_LOOPS else 1

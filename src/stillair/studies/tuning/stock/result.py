@@ -12,7 +12,7 @@ from stillair.control.ready import ReadyController
 from stillair.model.vehicle import Vehicle
 from stillair.scenario.schema import Scenario
 from stillair.studies.tuning.stock.allowed import shows_inner_loops
-from stillair.studies.tuning.stock.gains import twin_of
+from stillair.studies.tuning.stock.gains import SMOOTHING, twin_of
 from stillair.studies.tuning.stock.gusts import Errors
 from stillair.studies.tuning.stock.margins import LIGHTER, Margins
 
@@ -152,6 +152,10 @@ class ParameterTuning:
             notes.append(
                 "The attitude and rate loops were made no stiffer, since this vehicle's inertia "
                 "and motor lag are not known well enough."
+            )
+        if SMOOTHING in self.changes:
+            notes.append(
+                f"A lower {SMOOTHING} also makes the drone follow the sticks more crisply."
             )
         if self.before.described.crashes:
             notes.append("Some runs on the present gains crash; they are left out of the means.")

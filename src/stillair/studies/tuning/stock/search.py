@@ -1,148 +1,161 @@
-"""The search for gains: CMA-ES on the error in gusts, under the required margins."""
+"""The search for gains: a pattern search along the edge of the required margins.
+
+Stiffer is nearly always better, until some vehicle does not settle. So each candidate is first
+pushed to that edge, and a move that only buys margin is rewarded with the stiffness that it allows.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import batched, product
+from itertools import product
 
 import numpy as np
 
 from stillair.base.chunks import Workers, run_chunks
-from stillair.studies.tuning.stock.gains import GainSpace
+from stillair.studies.tuning.stock.exam import Exam, Marks, WatchList
+from stillair.studies.tuning.stock.gains import SMOOTHING, GainSpace
 from stillair.studies.tuning.stock.gusts import Gusts
-from stillair.studies.tuning.stock.margins import REQUIRED, USUAL_DELAY
-from stillair.studies.tuning.stock.settling import Settling, Strain
+from stillair.studies.tuning.stock.margins import REQUIRED
+from stillair.studies.tuning.stock.settling import Settling
 
-POPULATION = 10
-# Factors on the outer loops, the attitude loop and the rate loop, for the first generation.
-FIRST_FACTORS = ((1.2, 1.9), (0.65, 1.0), (0.4, 0.6, 0.9, 1.4))
-FIRST_STEP = 0.22  # the next one's standard deviation, in the logarithm of a gain
-FIRST_RUN = 2**30  # Far beyond the runs of the verdict.
-USUAL_RUNS, WATCHED_RUNS = 10, 6  # in gusts: of the first vehicles, and of those that gain least
-WATCHED_CASES = 32  # of a strain and a vehicle
-CHECK_EVERY = 3  # generations
-FORGOTTEN = 0.7  # at each check, of the logarithm of how badly something failed before
-
-# The score is the logarithm of the error over that at the start, plus these penalties.
-ANCHOR = 0.005  # on the squared distance from the start, so that a gain without effect stays
-OUTSIDE = 0.3  # on the squared distance beyond the bounds
-FAILURE = 0.15  # for any failure, and again for each factor of e by which the worst fails
-# The motors' activity is free up to this many times that at the start, or up to this level,
-# which is below that of most drones on PX4's defaults.
-FREE_GROWTH, FREE_ACTIVITY = 1.5, 3.0
-
-Case = tuple[Strain, int]
+# The first candidates: factors on the attitude gain, and on the rate loop's P and D.
+FIRST_ATTITUDES = (0.65, 1.0)
+FIRST_RATES = (
+    *((0.35, 0.35), (0.5, 0.5), (0.5, 0.9), (0.7, 0.7)),
+    *((0.7, 1.3), (1.0, 1.0), (1.2, 1.8), (1.9, 2.0)),
+)
+# What they share. With less lag in its horizontal loop, ArduCopter needs less of the D term.
+FIRST_FACTORS = {
+    **{"MPC_XY_P": 1.8, "MPC_XY_VEL_P_ACC": 1.9, "MPC_XY_VEL_I_ACC": 3, "MPC_Z_P": 1.4},
+    **{"PSC_POSXY_P": 1.8, "PSC_VELXY_P": 1.6, "PSC_VELXY_D": 0.5, "PSC_VELXY_FLTE": 2.5},
+    **{SMOOTHING: 0.65, "PSC_POSZ_P": 1.5, "PSC_ACCZ_P": 0.65},
+}
+# All steps are in the logarithm of a gain.
+FIRST_RUNG, RUNG, MOST_RUNGS = 0.16, 0.07, 4  # of the push to the edge
+FIRST_STEP, SHRINK, LEAST_STEP = 0.4, 0.8, 0.1  # of the moves, from sweep to sweep
+LEAST_GAIN = 0.003  # of the score, for which a move is taken
+CHECKS = 3  # whole exams after a sweep, at most
 
 
-def _logarithm(figures: np.ndarray) -> np.ndarray:
-    """Count a crash as a figure of 10."""
-    return np.log(np.nan_to_num(figures, nan=10))
+def _first_points(space: GainSpace) -> list[np.ndarray]:
+    """Spread points over what differs most between vehicles: how stiff the inner loops can be."""
+    points = []
+    for attitude, (proportional, derivative) in product(FIRST_ATTITUDES, FIRST_RATES):
+        by_term = {"P": proportional, "I": 1.0, "D": derivative}
+        factors = [
+            by_term[name[-1]] if loop == "rate" else attitude if loop == "attitude" else 1.0
+            for (name, *_), loop in zip(space.groups, space.loops, strict=True)
+        ]
+        shared = [FIRST_FACTORS.get(name, 1.0) for name, *_ in space.groups]
+        points.append(space.clipped(np.log(factors) + np.log(shared)))
+    return list(np.unique(points, axis=0))
 
 
 @dataclass(frozen=True)
-class _Marks:
-    """How a candidate did. A shortfall is a logarithm, which is above 0 for a failure."""
+class _Edge:
+    """Pushes candidates to the edge of a short exam."""
 
-    merit: float  # the score, but for failures
-    calm: np.ndarray  # the shortfall in each case of a strain and a vehicle
-    windy: np.ndarray  # that of each vehicle in gusts, where it must beat the start
+    space: GainSpace
+    exam: Exam
+    workers: Workers
 
-    @property
-    def passed(self) -> bool:
-        return bool(max(self.calm.max(), self.windy.max()) <= 0)
+    def push(self, point: np.ndarray, rung: float = RUNG) -> Marks:
+        """Stiffen or soften the horizontal loops rung by rung, to the last one that settles."""
+        stiffer = rung * np.equal(self.space.loops, "horizontal")
+        calm = self.exam.calm(point)
+        settled, first = calm.max() <= 0, (point, calm)
+        for _ in range(MOST_RUNGS):
+            moved = self.space.clipped(point + (stiffer if settled else -stiffer))
+            if np.array_equal(moved, point):
+                break
+            shortfall = self.exam.calm(moved)
+            if settled and shortfall.max() > 0:
+                break
+            point, calm = moved, shortfall
+            if not settled and calm.max() <= 0:
+                break
+        if calm.max() > max(first[1].max() - 1, 0):  # The fault lies in another loop.
+            point, calm = first
+        return self.exam.marks(point, calm)
 
-    @property
-    def score(self) -> float:
-        excess = np.maximum(np.r_[self.calm, self.windy], 0)
-        return float(self.merit + FAILURE * (excess.any() + excess.max()) + excess.mean())
+    def push_all(self, points: Sequence[np.ndarray], rung: float) -> list[Marks]:
+        """Push each, and return the best first."""
+        pushed = run_chunks(partial(self.push, rung=rung), points, self.workers)
+        return sorted(pushed, key=lambda marks: marks.score)
 
+    def _moved(self, point: np.ndarray, move: tuple[int, float]) -> Marks:
+        group, step = move
+        moved = point.copy()
+        moved[group] += step
+        moved = self.space.clipped(moved)
+        is_vertical = self.space.loops[group] == "vertical"
+        return self.exam.marks(moved) if is_vertical else self.push(moved)
 
-class _Exam:
-    """Flies any candidate in the same gusts on some vehicles, and in some calm cases."""
-
-    def __init__(
-        self,
-        space: GainSpace,
-        gusts: Gusts,
-        settling: Settling,
-        vehicles: Sequence[int],
-        cases: Sequence[Case],
-    ) -> None:
-        self._space, self._gusts, self._settling, self.cases = space, gusts, settling, cases
-        self._runs = gusts.on_allowed(vehicles, USUAL_DELAY)
-        self._start = gusts.fly(space.start, self._runs, FIRST_RUN)
-
-    def __call__(self, point: np.ndarray) -> _Marks:
-        controller, inside = self._space.controller(point), self._space.clipped(point)
-        errors, start = self._gusts.fly(controller, self._runs, FIRST_RUN), self._start
-        true = _logarithm(errors.true) - _logarithm(start.true)
-        estimated = _logarithm(errors.estimated) - _logarithm(start.estimated)
-        free = np.fmax(FREE_GROWTH * start.activity, FREE_ACTIVITY)
-        busier = max(np.mean(_logarithm(errors.activity / free)), 0)
-        far = ANCHOR * inside @ inside + OUTSIDE * np.sum((point - inside) ** 2)
-        merit = np.mean(true + 3 * estimated) / 4 + busier + far
-        return _Marks(merit, np.log(self._settling.left(controller, self.cases)), estimated)
-
-
-def _riskiest(cases: Sequence[Case], risk: np.ndarray) -> list[Case]:
-    """Choose the cases to watch: the riskiest of each strain, then the next of each, and so on."""
-    by_strain = np.argsort(-risk.reshape(len(REQUIRED), -1), axis=1, kind="stable")
-    places = by_strain + by_strain.shape[1] * np.arange(len(REQUIRED))[:, np.newaxis]
-    return [cases[at] for at in places.T.flat[:WATCHED_CASES]]
-
-
-def _first_guesses(space: GainSpace) -> list[np.ndarray]:
-    """Spread points over what differs most between vehicles: how stiff each loop can be."""
-    terms = [names[0].removesuffix("_ACC")[-1] for names in space.groups]
-    points = []
-    for outer, attitude, rate in product(*FIRST_FACTORS):
-        by_loop = {"horizontal": outer, "vertical": outer**0.5, "attitude": attitude, "rate": rate}
-        powers = {("horizontal", "I"): 2, ("horizontal", "D"): 0}
-        factors = [by_loop[x[0]] ** powers.get(x, 1) for x in zip(space.loops, terms, strict=True)]
-        points.append(space.clipped(np.log(factors)))
-    return points
+    def sweep(self, best: Marks, step: float) -> tuple[Marks, int]:
+        """Try each gain up and down, and then the good moves together. Count the candidates."""
+        point, room = best.point, self.space.bounds - best.point[:, np.newaxis]
+        ends = np.argwhere(np.abs(room) > LEAST_STEP / 2).tolist()
+        moves = [(group, step if upper else -step) for group, upper in ends]
+        tried = list(run_chunks(partial(self._moved, point), moves, self.workers))
+        good = sorted(
+            (at for at, marks in enumerate(tried) if marks.score < best.score - LEAST_GAIN),
+            key=lambda at: tried[at].score,
+        )
+        taken = set()
+        for at in good:
+            if (group := moves[at][0]) in taken:
+                continue
+            together = self._moved(best.point, moves[at]) if taken else tried[at]
+            if together.score < best.score:
+                best = together
+                taken.add(group)
+        return best, len(moves) + len(good)
 
 
 def search_gains(
     space: GainSpace,
     gusts: Gusts,
     settling: Settling,
-    generations: int,
-    seed: int,
+    budget: int,
     workers: Workers,
     advance: Callable[[int], None],
-) -> list[np.ndarray]:
-    """Return the points found to have the required margins on every vehicle, the best first.
+) -> tuple[list[np.ndarray], int]:
+    """Return the points that have the margins on every vehicle, the best first, and how many flew.
 
-    A candidate flies only the cases that came closest to failing. Now and then the best flies all
-    of them, which shows the cases to watch next.
+    A candidate flies only the cases that are likeliest to fail. After each sweep the best flies
+    all of them, which shows the cases to watch next. No sweep begins once `budget` is spent.
     """
-    from cmaes import CMA  # Late: only this command needs it.
+    exam, vehicles = partial(Exam, space, gusts, settling), range(len(settling.allowed))
+    whole, watched = exam(vehicles, list(product(REQUIRED, vehicles))), WatchList(len(vehicles))
+    safe: list[Marks] = []
 
-    exam, vehicles = partial(_Exam, space, gusts, settling), range(len(settling.allowed))
-    whole = exam(vehicles, list(product(REQUIRED, vehicles)))
-    points = _first_guesses(space)
+    def short_exam() -> _Edge:
+        return _Edge(space, exam(watched.vehicles, watched.cases), workers)
+
+    def checked(best: Marks, edge: _Edge) -> tuple[Marks, _Edge]:
+        for _ in range(CHECKS):
+            watched.add(marks := whole.marks(best.point))
+            if marks.passed:
+                safe.append(marks)
+                break
+            was_hopeful, edge = best.passed, short_exam()
+            best = edge.push(best.point)
+            if not (was_hopeful and best.passed):
+                break
+        return best, edge
+
+    points = _first_points(space)
     # Gains that are too soft fail on other vehicles than those that are too stiff.
-    soft, stiff = run_chunks(whole, (points[len(points) // 2], points[-1]), workers)
-    calm, windy = np.maximum(soft.calm, stiff.calm), np.maximum(soft.windy, stiff.windy)
-    strategy, safe = None, []
-    for rounds in batched(range(generations), CHECK_EVERY, strict=False):
-        watched = [*vehicles[:USUAL_RUNS], *np.argsort(-windy)[:WATCHED_RUNS].tolist()]
-        short, tried = exam(watched, _riskiest(whole.cases, calm)), []
-        for _ in rounds:
-            marks = list(run_chunks(short, points, workers))
-            scores = [each.score for each in marks]
-            tried += zip(marks, points, strict=True)
-            if strategy is None:
-                mean = points[np.argmin(scores)]
-                strategy = CMA(mean, FIRST_STEP, seed=seed, population_size=POPULATION)
-            else:
-                strategy.tell(list(zip(points, scores, strict=True)))
-            points = [strategy.ask() for _ in range(POPULATION)]
-            advance(1)
-        _, best = min(tried, key=lambda pair: (not pair[0].passed, pair[0].score))
-        checked = whole(best)
-        calm = np.maximum(calm - FORGOTTEN, checked.calm)
-        windy = np.maximum(windy - FORGOTTEN, checked.windy)
-        safe += [(checked.score, best)] * checked.passed
-    return [point for _, point in sorted(safe, key=lambda pair: pair[0])]
+    for marks in run_chunks(whole.marks, (points[len(points) // 4], points[-1]), workers):
+        watched.add(marks)
+    watched.add(whole.marks(short_exam().push_all(points[::2], FIRST_RUNG)[0].point))
+    edge = short_exam()
+    best, edge = checked(edge.push_all(points, FIRST_RUNG)[0], edge)
+    tried, step = len(points), FIRST_STEP
+    advance(tried)
+    while tried + len(space.groups) < budget and step >= LEAST_STEP:
+        best, count = edge.sweep(best, step)
+        best, edge = checked(best, edge)
+        advance(min(count, budget - tried))
+        tried, step = tried + count, step * SHRINK
+    return [marks.point for marks in sorted(safe, key=lambda marks: marks.score)], tried

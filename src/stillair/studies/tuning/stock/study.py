@@ -18,12 +18,13 @@ from stillair.studies.tuning.stock.gains import GainSpace
 from stillair.studies.tuning.stock.gusts import Gusts, in_gusts
 from stillair.studies.tuning.stock.margins import USUAL_DELAY, Margins
 from stillair.studies.tuning.stock.result import ParameterTuning, Standing
-from stillair.studies.tuning.stock.search import POPULATION, search_gains
+from stillair.studies.tuning.stock.search import search_gains
 from stillair.studies.tuning.stock.settling import Settling
 
-DEFAULT_BUDGET = 240  # candidates
+DEFAULT_BUDGET = 130  # candidates
 SEARCH_LEAD_IN, SEARCH_HOLD, SEARCH_PATH = 8, 12, 30  # s, at most
 VERDICT_RUNS = 32
+VERDICT_WORK = 20  # candidates that take as long
 WORTHWHILE = 0.9  # of the error before; a smaller gain does not repay a test flight
 TRUE_TOLERANCE = 1.01  # On plain GPS the true error is the receiver's, whatever the gains.
 TOO_LITTLE_MARGIN = "lack the required stability margins"
@@ -84,23 +85,18 @@ def tune_parameters(
     space = GainSpace.around(start, held, raise_inner=shows_inner_loops(start.vehicle))
     if len(space.groups) < 2:
         raise InputError("--set: holds nearly all gains; leave at least two free to be tuned")
-    generations = max((budget or DEFAULT_BUDGET) // POPULATION, 1)
-    with progress("Tuning", generations + 2) as advance:
+    budget = budget or DEFAULT_BUDGET
+    with progress("Tuning", budget + VERDICT_WORK) as advance:
         settling, short = Settling(start, scenario, allowed), _shortened(scenario)
-        points = search_gains(
-            space,
-            Gusts(start, short, allowed),
-            settling,
-            generations,
-            scenario.seed,
-            threads,
-            advance,
+        points, tried = search_gains(
+            space, Gusts(start, short, allowed), settling, budget, threads, advance
         )
         judge = partial(_standing, gusts=Gusts(start, scenario, allowed), settling=settling)
-        finalists = [space.controller(point) for point in points[:1] + points[1:][:: -max(len(points) // 2, 1)][::-1]]
+        finalists = [
+            space.controller(point)
+            for point in points[:1] + points[1:][:: -max(len(points) // 2, 1)][::-1]
+        ]
         before, *first = run_chunks(judge, [start, *finalists[:1]], threads)
-        advance(1)
-        tried = generations * POPULATION
         kept = ParameterTuning(scenario, start, start, before, before, len(allowed), tried)
         faults = []
         for controller, after in zip(
