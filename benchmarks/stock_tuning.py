@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -176,7 +176,7 @@ def report(results: dict[Trial, Figures]) -> None:
     """Print each drone, and then the medians and the worst."""
     header = ["Autopilot", "Mass, rotors, lag", "First gains", "Their delay margin in ms"]
     header += ["Estimate in cm", "Ratio", "True in cm", "Estimate with 10 ms more"]
-    print_table("RMSE before and after the advice:", header, map(row, results, results.values()))
+    print_table("RMSE before and after the advice:", header, starmap(row, results.items()))
     rows = []
     for group in (*AUTOPILOTS, "all"):
         own = [x for trial, x in results.items() if group in (trial.autopilot, "all")]

@@ -27,7 +27,7 @@ VERDICT_RUNS = 32
 VERDICT_WORK = 20  # candidates that take as long
 WORTHWHILE = 0.9  # of the error before; a smaller gain does not repay a test flight
 TRUE_TOLERANCE = 1.01  # On plain GPS the true error is the receiver's, whatever the gains.
-TOO_LITTLE_MARGIN = "lack the required stability margins"
+NONE_FOUND = "are not both safe and better on every vehicle that may be yours"
 
 
 def _shortened(scenario: Scenario) -> Scenario:
@@ -51,7 +51,7 @@ def _standing(controller: ReadyController, gusts: Gusts, settling: Settling) -> 
 def objection(after: Standing, before: Standing) -> str | None:
     """Say why gains are not to be advised, as the end of a sentence about them."""
     if not after.margins.enough:
-        return TOO_LITTLE_MARGIN
+        return "lack the required stability margins"
     if after.described.crashes or after.allowed.crashes:
         return "crash in some of the gusts"
     if np.any(after.allowed.estimated > before.allowed.estimated):
@@ -83,8 +83,8 @@ def tune_parameters(
     scenario, threads = in_gusts(scenario), local_threads(workers)
     allowed = allowed or allowed_vehicles(scenario, start.vehicle)
     space = GainSpace.around(start, held, raise_inner=shows_inner_loops(start.vehicle))
-    if len(space.groups) < 2:
-        raise InputError("--set: holds nearly all gains; leave at least two free to be tuned")
+    if not space.groups:
+        raise InputError("--set: holds all the gains, so none is left to tune")
     budget = budget or DEFAULT_BUDGET
     with progress("Tuning", budget + VERDICT_WORK) as advance:
         settling, short = Settling(start, scenario, allowed), _shortened(scenario)
@@ -92,17 +92,14 @@ def tune_parameters(
             space, Gusts(start, short, allowed), settling, budget, threads, advance
         )
         judge = partial(_standing, gusts=Gusts(start, scenario, allowed), settling=settling)
-        finalists = [
-            space.controller(point)
-            for point in points[:1] + points[1:][:: -max(len(points) // 2, 1)][::-1]
-        ]
+        # The later points are softer, and so likelier to pass if the best does not.
+        places = sorted({0, len(points) // 2, len(points) - 1}) if points else []
+        finalists = [space.controller(points[at]) for at in places]
         before, *first = run_chunks(judge, [start, *finalists[:1]], threads)
         kept = ParameterTuning(scenario, start, start, before, before, len(allowed), tried)
-        faults = []
-        for controller, after in zip(
-            finalists, chain(first, map(judge, finalists[1:])), strict=True
-        ):
-            if not (fault := objection(after, before)):
+        standings, fault = chain(first, map(judge, finalists[1:])), NONE_FOUND
+        for controller, after in zip(finalists, standings, strict=True):
+            if (cause := objection(after, before)) is None:
                 return replace(kept, controller=controller, after=after)
-            faults.append(fault)
-    return replace(kept, objection=faults[0] if faults else TOO_LITTLE_MARGIN)
+            fault = cause
+    return replace(kept, objection=fault)
