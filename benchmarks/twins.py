@@ -146,13 +146,13 @@ def oscillates(vehicle: Vehicle, rates: np.ndarray, thrust: np.ndarray) -> bool:
     return bool(rocking > ROCKING or thrust.std() > SURGING * vehicle.hover_thrust[0])
 
 
-def twin_onset(study: Study, vehicle: Vehicle, loop: str) -> int:
+def twin_onset(study: Study, vehicle: Vehicle, loop: str, rate: int | None = None) -> int:
     """Return the fewest steps above the default gains at which the twin oscillates."""
     for steps in range(100):
         twin = twin_for(study.scaled(vehicle, loop, STEP**steps))
         options = {"sensors": "rtk", "lead_in": STAGE // 2, "duration": STAGE}
-        flown = stillair.fly(twin, vehicle=vehicle, **options)
-        end = slice(-SCORED * twin.rate, None)
+        flown = stillair.fly(twin, vehicle=vehicle, rate=rate, **options)
+        end = slice(-SCORED * (rate or twin.rate), None)
         if flown.crashed or oscillates(
             vehicle, flown.vector("w")[end], flown.samples["thrust_1"][end]
         ):
@@ -207,11 +207,15 @@ def print_onsets(study: Study) -> list[float]:
             real, seconds = real_onset(study, vehicle, loop, twin)
             flown, spent = flown + seconds, spent + sum(os.times()[:4]) - started
             ratios.append(STEP ** (twin - real))
-            factors = (f"{STEP**steps:.2f}" for steps in (real, twin))
-            rows.append((vehicle.name, loop, *factors, f"{ratios[-1]:.2f}"))
+            alike = twin_onset(
+                study, vehicle, loop, study.link.loop_rate(study.link.usual_rate, {})
+            )
+            shown = (STEP**real, STEP**twin, ratios[-1], STEP**alike, STEP ** (alike - real))
+            rows.append((vehicle.name, loop, *(f"{number:.2f}" for number in shown)))
             print(*rows[-1], file=sys.stderr)
     title = "Multiple of the default gains at which it oscillates in calm air"
-    print_table(title, ("Vehicle", "Loop", "Real", "Twin", "Ratio"), rows)
+    header = ("Vehicle", "Loop", "Real", "Twin", "Ratio", "Twin at the real one's rate", "Ratio")
+    print_table(title, header, rows)
     real, twin = flown / spent, twin_speed(study)
     speeds = [(f"{real:.1f}", f"{twin:,.0f}", f"{twin / real:,.0f}")]
     print_table("Seconds flown in a second of one core", ("Real", "Twin", "Ratio"), speeds)
