@@ -63,6 +63,12 @@ class Station:
         if listener := self.listeners.get(kind):
             listener(message)
 
+    def expect(self, kind: str, fits: Callable[[Message], object]) -> Callable[[], Message | None]:
+        """Listen for the first message of a type that fits. Return what gives it, once it came."""
+        found: list[Message] = []
+        self.listeners[kind] = lambda message: found.extend(filter(fits, [message]))
+        return lambda: next(iter(found), None)
+
     def beat(self) -> None:
         """Say that a ground station is there."""
         kind, autopilot = mavlink.MAV_TYPE_GCS, mavlink.MAV_AUTOPILOT_INVALID

@@ -5,7 +5,13 @@ from typing import Any
 
 import casadi as ca
 
+CURVE_TERMS = 6  # the most that a vehicle file may give
 NEWTON_STEPS = 6
+
+
+def padded(curve: Sequence[float]) -> tuple[float, ...]:
+    """Give a curve the most terms that any has, so that one build serves every vehicle."""
+    return (*curve, *[0.0] * (CURVE_TERMS - len(curve)))
 
 
 def thrust_at(curve: Sequence[Any], signal: Any) -> Any:

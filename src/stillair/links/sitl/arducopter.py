@@ -195,7 +195,8 @@ class ArduCopter(Autopilot):
 
     def exchange(self, vehicle: SimulatedVehicle, steps: int, station: Station | None) -> None:
         """Fly on each frame's pulses, and answer with what the sensors then read."""
-        motors, pulses = slice(3, 3 + len(vehicle.signals)), ()
+        motors = slice(3, 3 + len(vehicle.signals))
+        pulses: tuple[int, ...] = ()
         for _ in range(steps):
             frame = self._next_frame()
             self._count = frame[2]

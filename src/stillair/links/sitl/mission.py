@@ -107,7 +107,8 @@ class WholeMission:
 
 
 def _message(session: Session, number: int, item: Item) -> Message:
-    frame, place, values = mavlink.MAV_FRAME_MISSION, (0, 0, 0.0), list(item.params[:4])
+    frame, values = mavlink.MAV_FRAME_MISSION, list(item.params[:4])
+    place: tuple[float, ...] = (0, 0, 0.0)
     if item.command in mav.PLACES:
         east, north, up = item.params[4:]
         degrees = session.autopilot.on_globe(east, north, session.station)

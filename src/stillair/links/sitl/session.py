@@ -147,10 +147,10 @@ class Session:
 
     def _ask_time(self, station: Station) -> Callable[[], Message | None]:
         """Ask for the autopilot's clock. Return what gives the answer, once that has come."""
-        mark, answers = time.monotonic_ns(), []
-        station.listeners["TIMESYNC"] = lambda x: x.ts1 == mark and x.tc1 and answers.append(x)
+        mark = time.monotonic_ns()
+        answer = station.expect("TIMESYNC", lambda each: each.ts1 == mark and each.tc1)
         station.send(mavlink.MAVLink_timesync_message(0, mark))
-        return lambda: answers[0] if answers else None
+        return answer
 
     @staticmethod
     def _await(station: Station, done: Callable[[], object], patience: float) -> None:
@@ -172,17 +172,15 @@ class Session:
 
     def tries(self, command: int, *values: float) -> bool:
         """Send a command, and say whether it was accepted."""
-        results: list[int] = []
-        self.station.listeners["COMMAND_ACK"] = lambda ack: (
-            ack.command == command and results.append(ack.result)
-        )
+        answer = self.station.expect("COMMAND_ACK", lambda ack: ack.command == command)
         self.station.send_command(command, *values)
         self._echo_patience = BRIEF_PATIENCE  # PX4 may need time to pass before it can read on.
         try:
-            self.within(ANSWER_TIME, lambda: results)
+            self.within(ANSWER_TIME, answer)
         finally:
             self._echo_patience = ECHO_PATIENCE
-        return results[:1] == [mavlink.MAV_RESULT_ACCEPTED]
+        ack = answer()
+        return ack is not None and ack.result == mavlink.MAV_RESULT_ACCEPTED
 
     def insist(self, seconds: float, missing: str, command: int, *values: float) -> None:
         """Repeat a command until it is accepted. `missing` says what it asks for."""

@@ -13,18 +13,17 @@ from stillair.kernel import SCALAR, Call, Index, integer, lane_input, lane_outpu
 from stillair.model import frames
 from stillair.model.dynamics import State
 from stillair.model.sensors.aids import draw_white
-from stillair.model.throttle import thrust_at
+from stillair.model.throttle import CURVE_TERMS, padded, thrust_at
 from stillair.model.wind.free_stream import passages, start_turbulence
 from stillair.sim.crashes import first_cause, impact_checks
 from stillair.sim.setup import FlightSetup
 from stillair.sim.structure import Conditions, FlightStructure, TracedFlight
 from stillair.sim.world import World
 
-CURVE_TERMS = 6  # the most that a thrust curve has
 SPARE_TIME = 10  # s at the end of a world's tables, which a landing goes through again and again
 # Each of these changes of frame is its own inverse.
-NED = frames.world_from_ned(np.eye(3))
-FRD = frames.body_from_frd(np.eye(3))
+NED = np.asarray(frames.world_from_ned(np.eye(3)))
+FRD = np.asarray(frames.body_from_frd(np.eye(3)))
 
 
 @dataclass(frozen=True)
@@ -94,9 +93,11 @@ def _sense(traced: TracedFlight, world: World, imu: ca.SX, tick: Index) -> Sense
         FRD @ imu[:3],
         FRD @ imu[3:],
         frames.ATTITUDE_FROM_NED.T @ state.attitude,
-        *(NED @ now.readings[name] for name in ("position", "velocity")),
+        NED @ now.readings["position"],
+        NED @ now.readings["velocity"],
         now.valid["position"],
-        *(NED @ late.readings[name] for name in ("position", "velocity")),
+        NED @ late.readings["position"],
+        NED @ late.readings["velocity"],
         late.valid["position"],
         FRD @ others["field"],
         others["height"],
@@ -152,7 +153,7 @@ class SimulatedVehicle:
             **setup.inputs(SCALAR),
             wiring=kernel.pack(np.eye(len(order))[:, list(order)]),
             signals=np.zeros(len(order)),
-            curve=np.pad(vehicle.thrust_curve, (0, CURVE_TERMS - len(vehicle.thrust_curve))),
+            curve=np.array(padded(vehicle.thrust_curve)),
             min_thrust=vehicle.min_thrust,
         )
         self._call.set(tick=0, ticks=self._ticks, started=0, new_wind=0).run().set(started=1)

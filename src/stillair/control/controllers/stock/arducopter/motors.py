@@ -8,10 +8,8 @@ import numpy as np
 from stillair.control.contract import Settings
 from stillair.control.controllers.stock.arducopter.square_root import limit_or_none
 from stillair.model.rotation import clip
-from stillair.model.throttle import signal_for
+from stillair.model.throttle import padded, signal_for
 from stillair.model.vehicle import Vehicle
-
-CURVE_TERMS = 6  # the most that a vehicle file gives, so that one build serves all
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Motors:
             s["air_density_ratio"],
             rise,
             fall,
-            (*vehicle.thrust_curve, *[0.0] * (CURVE_TERMS - len(vehicle.thrust_curve))),
+            padded(vehicle.thrust_curve),
         )
 
     def _lift(self, drive: ca.SX) -> ca.SX:

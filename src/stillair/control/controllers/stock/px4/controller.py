@@ -34,10 +34,9 @@ from stillair.estimation.weighting import Weighting
 from stillair.kernel import select
 from stillair.model import rotation
 from stillair.model.dynamics import State
-from stillair.model.throttle import signal_for, thrust_at
+from stillair.model.throttle import padded, signal_for, thrust_at
 from stillair.model.vehicle import GRAVITY, Vehicle
 
-CURVE_TERMS = 6  # the most that a vehicle has; padded, so that one build serves all
 NUDGE = 1e-4  # of normalised thrust, to find a slope
 # MPC_THR_MIN over the hover thrust: what is enough, and where wind alone may lift the vehicle.
 USUAL_DESCENT, LEAST_DESCENT = 0.6, 0.85
@@ -177,7 +176,7 @@ class Px4(Twin):
             RateParameters.of(settings, rate),
             AllocatorParameters.of(settings, vehicle),
             settings["THR_MDL_FAC"],
-            (*vehicle.thrust_curve, *np.zeros(CURVE_TERMS - len(vehicle.thrust_curve))),
+            padded(vehicle.thrust_curve),
             hover_command(vehicle, settings["THR_MDL_FAC"]),
             ekf2_weighting(settings),
         )
