@@ -6,6 +6,7 @@ polynomial, to within a few units in the last place.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import casadi as ca
 import numpy as np
@@ -21,16 +22,25 @@ def _polynomial(x: ca.SX, coefficients: Sequence[float]) -> ca.SX:
     return total
 
 
-def _fitted(function: Callable[..., np.ndarray], x: ca.SX, reach: float, terms: int) -> ca.SX:
-    """Approximate an even function on [-`reach`, `reach`], in fewer terms than Taylor needs."""
+def _fitted(function: Callable[..., np.ndarray], reach: float, terms: int) -> list[float]:
+    """Approximate an even function on [-`reach`, `reach`], in fewer terms than Taylor needs.
+
+    Returns the coefficients of a polynomial in the argument's square.
+    """
     fit = np.polynomial.Chebyshev.interpolate(lambda s: function(s**0.5), terms - 1, [0, reach**2])
-    return _polynomial(x * x, [float(c.real) for c in fit.convert(kind=np.polynomial.Polynomial)])
+    return [float(c.real) for c in fit.convert(kind=np.polynomial.Polynomial)]
+
+
+@cache  # Each random draw needs them.
+def _turn_series() -> tuple[list[float], list[float]]:
+    cos = _fitted(lambda x: np.cos(math.tau * x), 0.5, 7)
+    return cos, _fitted(lambda x: np.sin(math.tau * x) / x, 0.5, 6)
 
 
 def cos_and_sin(turns: ca.SX) -> tuple[ca.SX, ca.SX]:
     """Return the cosine and sine of angles from -0.5 to 0.5 turns, to 1e-6 and at little cost."""
-    cos = _fitted(lambda x: np.cos(math.tau * x), turns, 0.5, 7)
-    return cos, turns * _fitted(lambda x: np.sin(math.tau * x) / x, turns, 0.5, 6)
+    cos, sin = _turn_series()
+    return _polynomial(turns * turns, cos), turns * _polynomial(turns * turns, sin)
 
 
 def _runtime(function: str, x: ca.SX) -> ca.SX:
@@ -44,7 +54,7 @@ def _sine_about(x: ca.SX, half_turns: ca.SX, parity: ca.SX) -> ca.SX:
     # Pi in three parts: the first two are short enough for their products to be exact.
     first, second = 3.140625, 2029 / 2**21
     r = x - half_turns * first - half_turns * second - half_turns * (math.pi - first - second)
-    series = _fitted(lambda x: np.sin(x) / x, r, math.pi / 2, 5)
+    series = _polynomial(r * r, _fitted(lambda x: np.sin(x) / x, math.pi / 2, 5))
     return (1 - 2 * (parity - 2 * ca.floor(0.5 * parity))) * r * series
 
 

@@ -40,9 +40,13 @@ INLINE real choose(mask condition, real a, real b) {
   return (real)((condition & (mask)a) | (~condition & (mask)b));
 }
 INLINE int any_lane(real x) {
+#if __has_builtin(__builtin_reduce_or)
+  return __builtin_reduce_or(x != splat(0)) != 0;
+#else
   int any = 0;
   for (int lane = 0; lane < LANES; lane++) any |= x[lane] != 0;
   return any;
+#endif
 }
 INLINE bits run_numbers(whole first) {
   bits run = {0};
@@ -175,30 +179,24 @@ INLINE void gather(const scalar *table, whole rows, int width, real row, real *o
 #endif
 }
 
-/* Threefry-4x32 with 12 rounds (Salmon and others, 2011), as four numbers in (0, 1). */
+/* Threefry-4x32 with 12 rounds (Salmon and others, 2011), as four numbers in (0, 1). It has no
+   loops, since unrolling them anew for each draw took half of a flight's time to compile. */
+#define MIX(a, b, turn) (a += b, b = ((b << turn) | (b >> (32 - turn))) ^ a)
+#define EVEN_ROUND(first, second) (MIX(x0, x1, first), MIX(x2, x3, second))
+#define ODD_ROUND(first, second) (MIX(x0, x3, first), MIX(x2, x1, second))
+#define FRACTION(x) ((convert((mask)(x >> 9), real) + splat(0.5)) * splat(1.0 / 8388608))
 INLINE void uniform4(real *out, unsigned long long seed, bits run, whole tick, unsigned stream,
                      unsigned block) {
-  const int turns[8][2] = {{10, 26}, {11, 21}, {13, 27}, {23, 5},
-                           {6, 20},  {17, 11}, {25, 10}, {18, 20}};
+  /* The key's five words are low, high, 0, 0 and parity. */
   const unsigned low = (unsigned)seed, high = (unsigned)(seed >> 32);
-  const unsigned key[5] = {low, high, 0, 0, 0x1BD11BDAu ^ low ^ high};
-  const bits zero = run ^ run;
-  bits x[4] = {run + low, zero + ((unsigned)tick + high), zero + stream, zero + block};
-  _Pragma("GCC unroll 12")
-  for (unsigned round = 0; round < 12; round++) {
-    _Pragma("GCC unroll 2")
-    for (unsigned pair = 0; pair < 2; pair++) {
-      const unsigned a = 2 * pair, b = (a + 1 + 2 * round) % 4;
-      const int turn = turns[round % 8][pair];
-      x[a] += x[b];
-      x[b] = ((x[b] << turn) | (x[b] >> (32 - turn))) ^ x[a];
-    }
-    if (round % 4 == 3) {
-      const unsigned injection = round / 4 + 1;
-      for (unsigned i = 0; i < 4; i++) x[i] += key[(injection + i) % 5];
-      x[3] += injection;
-    }
-  }
-  for (int i = 0; i < 4; i++)
-    out[i] = (convert((mask)(x[i] >> 9), real) + splat(0.5)) * splat(1.0 / 8388608);
+  const unsigned parity = 0x1BD11BDAu ^ low ^ high;
+  const bits zero = {0};
+  bits x0 = run + low, x1 = zero + ((unsigned)tick + high), x2 = zero + stream, x3 = zero + block;
+  EVEN_ROUND(10, 26), ODD_ROUND(11, 21), EVEN_ROUND(13, 27), ODD_ROUND(23, 5);
+  x0 += high, x3 += parity + 1;
+  EVEN_ROUND(6, 20), ODD_ROUND(17, 11), EVEN_ROUND(25, 10), ODD_ROUND(18, 20);
+  x2 += parity, x3 += low + 2;
+  EVEN_ROUND(10, 26), ODD_ROUND(11, 21), EVEN_ROUND(13, 27), ODD_ROUND(23, 5);
+  x1 += parity, x2 += low, x3 += high + 3;
+  out[0] = FRACTION(x0), out[1] = FRACTION(x1), out[2] = FRACTION(x2), out[3] = FRACTION(x3);
 }

@@ -3,14 +3,14 @@
 Every iterate is strictly inside the bounds, so the iterations may be cut short.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import casadi as ca
 import numpy as np
 
 from stillair.control.controllers.nmpc.quadratic import QuadraticProgram, Solve, Stage
 from stillair.control.controllers.nmpc.riccati import Riccati
-from stillair.kernel import Index, repeat_while, scan, scratch, when
+from stillair.kernel import Index, repeat_while, scan, scratch, select, when
 from stillair.model.rotation import clip
 
 MAX_ITERATIONS = 100
@@ -25,6 +25,14 @@ class _Progress:
     complementarity: ca.SX  # the mean product of slack and multiplier
     change: ca.SX  # the largest change of an input that the last iteration asked for
     iterations: ca.SX
+
+
+@dataclass(frozen=True)
+class _Solving:
+    begun: ca.SX  # whether the pass without bounds is done
+    progress: _Progress
+    unbounded: ca.SX  # that pass's first inputs
+    gain: ca.SX  # and their gain
 
 
 def _both(change: ca.SX) -> ca.SX:
@@ -68,13 +76,14 @@ class _InteriorPoint:
         scan(one, None, self.qp.stages)
         return _Progress(complementarity, np.inf, 0.0)
 
+    def barrier(self, row: Index) -> tuple[ca.SX, ca.SX]:
+        """Return what the bounds add to a stage's input Hessian's diagonal, and to its gradient."""
+        inputs, slacks, multipliers = self._point(row)
+        stiffness = ca.sum2(ca.reshape(multipliers / slacks, -1, 2))
+        return stiffness, -stiffness * inputs
+
     def _predict(self, mean: ca.SX) -> ca.SX:
         """Take the Newton direction toward zero products, and return the product to aim for."""
-
-        def barrier(row: Index) -> tuple[ca.SX, ca.SX]:
-            inputs, slacks, multipliers = self._point(row)
-            stiffness = ca.sum2(ca.reshape(multipliers / slacks, -1, 2))
-            return stiffness, -stiffness * inputs
 
         def visit(totals: tuple[ca.SX, ca.SX], row: Index, wanted: ca.SX) -> tuple[ca.SX, ca.SX]:
             inputs, slacks, multipliers = self._point(row)
@@ -83,7 +92,6 @@ class _InteriorPoint:
             reach = ca.mmax(ca.vertcat(totals[0], -relative, 1 + relative))
             return reach, totals[1] - ca.dot(slacks * multipliers, relative * (1 + relative))
 
-        self.riccati.factorise(barrier)
         reach, second_order = self.riccati.forward(visit, (1.0, 0.0), gaps=True)
         reached = (1 - 1 / reach) * mean + second_order / (reach**2 * self.bounds)
         return mean * clip(reached / mean, 0, 1) ** 3
@@ -93,7 +101,7 @@ class _InteriorPoint:
         return (self.targets.load(row) - multipliers * _both(direction)) / slacks - multipliers
 
     def iterate(self, progress: _Progress) -> _Progress:
-        """Take one predictor and corrector step."""
+        """Take one predictor and corrector step, on factors that include the `barrier`."""
         aim = self._predict(progress.complementarity)
 
         def correction(row: Index) -> ca.SX:
@@ -136,8 +144,7 @@ def solve(qp: QuadraticProgram, max_iterations: ca.SX) -> Solve:
     One Riccati pass is the whole solve when it breaks no bound. A failure leaves NaN.
     """
     riccati = Riccati(qp)
-    zeros = ca.SX.zeros(qp.inputs)
-    riccati.factorise(lambda _: (zeros, zeros))
+    method, zeros = _InteriorPoint(riccati), ca.SX.zeros(qp.inputs)
 
     def keep(violation: ca.SX, row: Index, inputs: ca.SX) -> ca.SX:
         stage = qp.load(row)
@@ -145,18 +152,25 @@ def solve(qp: QuadraticProgram, max_iterations: ca.SX) -> Solve:
         beyond = ca.fmax(ca.fmax(stage.lower - inputs, inputs - stage.upper), 0)
         return violation + ca.dot(beyond, riccati.factors.load(row).pivots)
 
-    # About the sum of the multipliers that would hold the inputs at their bounds.
-    violation = riccati.forward(keep, 0.0, gaps=True)
-    unbounded, gain = qp.solution.load(0), riccati.factors.load(0).gain
+    def without_bounds(blank: _Solving) -> _Solving:
+        # About the sum of the multipliers that would hold the inputs at their bounds.
+        violation = riccati.forward(keep, 0.0, gaps=True)
+        unbounded, gain = qp.solution.load(0), riccati.factors.load(0).gain
+        mean = 3 * violation / method.bounds
+        progress = when(violation > 0, lambda _: method.start(mean), blank.progress)
+        return _Solving(1.0, progress, unbounded, gain)
 
-    def within_bounds(_: ca.SX) -> ca.SX:
-        method = _InteriorPoint(riccati)
+    def one_pass(last: _Solving) -> _Solving:
+        # The factorisation is most of the solver's code, so both kinds of pass share one copy.
+        riccati.factorise(lambda row: select(last.begun, method.barrier(row), (zeros, zeros)))
+        progress = when(last.begun, method.iterate, last.progress)
+        return when(ca.logic_not(last.begun), without_bounds, replace(last, progress=progress))
 
-        def unfinished(progress: _Progress) -> ca.SX:
-            return ca.logic_and(progress.change > TOLERANCE, progress.iterations < max_iterations)
+    def unfinished(last: _Solving) -> ca.SX:
+        progress = last.progress
+        going = ca.logic_and(progress.change > TOLERANCE, progress.iterations < max_iterations)
+        return ca.logic_or(ca.logic_not(last.begun), going)
 
-        start = method.start(3 * violation / method.bounds)
-        return repeat_while(unfinished, method.iterate, start, MAX_ITERATIONS).iterations
-
-    iterations = when(violation > 0, within_bounds, 0.0)
-    return Solve(iterations, unbounded - qp.solution.load(0), gain)
+    blank = _Solving(0.0, _Progress(0.0, 0.0, 0.0), zeros, np.zeros((qp.inputs, qp.states)))
+    done = repeat_while(unfinished, one_pass, blank, 1 + MAX_ITERATIONS)
+    return Solve(done.progress.iterations, done.unbounded - qp.solution.load(0), done.gain)
