@@ -23,6 +23,18 @@ def empty_cache(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def cache_without_results(request):
+    """A cache with no trainings or tunings in it, which still shares the compiled kernels."""
+    from stillair.base.cache import cache_folder
+
+    shared = [cache_folder(section) for section in ("kernels", "traces")]
+    folder = request.getfixturevalue("empty_cache")
+    for section in shared:
+        (folder / section.name).symlink_to(section)
+    return folder
+
+
+@pytest.fixture
 def cache_trainings_apart(monkeypatch):
     """Call it with a name. No key sees a patched trainer, so others would be given its results."""
     from stillair.learn import cache

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import COMMAND, strict_json
+from support import COMMAND, basic, strict_json
 
 import stillair
 from stillair import JobError
@@ -50,7 +50,7 @@ def leftovers(folder):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "train dcrl --out kept --overwrite",
+        "train dcrl --physics basic --out kept --overwrite",
         "compare --controllers se3 --noise 1 --runs 9000000 --out kept --overwrite",
         "tune se3 --wind 5 --turbulence 0.2 --duration 600 --out kept --overwrite",
         "limits --controllers se3 --sensors ideal --duration 600 --report kept --overwrite",
@@ -208,8 +208,8 @@ def test_a_cache_that_cannot_be_made_costs_only_a_note(tmp_path):
 
 
 def test_a_cache_that_fills_up_loses_neither_a_training_nor_a_build(request, monkeypatch, capsys):
-    trained = stillair.train("rl")
-    expected = stillair.fly("rl", wind=3).rmse_m
+    trained = basic.train("rl")
+    expected = basic.fly("rl", wind=3).rmse_m
     cache, write = request.getfixturevalue("empty_cache"), Path.write_bytes
 
     def write_but_not_to_the_cache(path, content):
@@ -220,7 +220,7 @@ def test_a_cache_that_fills_up_loses_neither_a_training_nor_a_build(request, mon
 
     monkeypatch.setattr(training, "run_training", lambda *_: trained)
     monkeypatch.setattr(Path, "write_bytes", write_but_not_to_the_cache)
-    assert stillair.fly("rl", wind=3).rmse_m == expected
+    assert basic.fly("rl", wind=3).rmse_m == expected
     assert capsys.readouterr().err.count("read-only or full") == 1
     assert not [*cache.glob("kernels/*"), *cache.glob("policies/*")]
 

@@ -78,23 +78,24 @@ def test_a_seed_fixes_the_weights_whatever_the_threads(monkeypatch):
 
 
 def test_a_policy_that_fails_its_check_is_neither_saved_nor_cached(
-    monkeypatch, tmp_path, empty_cache
+    monkeypatch, tmp_path, cache_without_results
 ):
     monkeypatch.setattr(backprop, "ROUNDS", 5)
     with pytest.raises(stillair.JobError, match="failed its check"):
         stillair.train("dcrl", seed=99, out=tmp_path / "bad.safetensors")
     assert not list(tmp_path.iterdir())
-    assert not list(empty_cache.glob("policies/*"))
+    assert not list(cache_without_results.glob("policies/*"))
 
 
-def test_the_cache_goes_by_numbers_and_survives_damage(monkeypatch, tmp_path):
+def test_the_cache_goes_by_numbers_and_survives_damage(monkeypatch, request):
     policy, trainings = stillair.train("rl"), []
-    monkeypatch.setenv("STILLAIR_CACHE", str(tmp_path))
+    folder = request.getfixturevalue("cache_without_results")
+    monkeypatch.setattr("stillair.learn.cache.build", lambda program: None)  # Nothing is flown.
     monkeypatch.setattr(training, "run_training", lambda *job: trainings.append(job) or policy)
     stillair.train("rl", vehicle=make_vehicle(name="a"))
     stillair.train("dcrl", vehicle=make_vehicle(name="renamed"), settings={"force_bandwidth": 3})
     assert len(trainings) == 1
-    (entry,) = tmp_path.glob("policies/*")
+    (entry,) = folder.glob("policies/*")
     entry.write_bytes(entry.read_bytes()[:-4] + b"junk")
     weights = stillair.train("rl", vehicle=make_vehicle()).weights
     np.testing.assert_array_equal(weights["mean"], policy.weights["mean"])
