@@ -198,6 +198,7 @@ def test_twenty_landings_on_rigid_ground_idle_within_3_s(built):
             session.until(10, lambda: signals.max() < 0.05, "idle")
             delays.append(session.vehicle.time - touched)
             session.until(10, lambda: not session.station.armed, "disarm")
-            assert not session.vehicle.truth("cause")[0]
+            # Not the crash's cause, since a gust may slide it fast during PX4's take-off ramp.
+            assert np.hypot(*session.vehicle.truth("state.attitude")[1:3]) < 0.05
     print("seconds from the first touch to idle:", np.round(delays, 2))
     assert max(delays) < 3
