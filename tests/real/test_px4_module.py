@@ -92,8 +92,8 @@ def ending(launch, module, fault):
         del trial.story[:-1]
         fault(trial)
         session.within(60, lambda: not session.station.armed or trial.story[-1][0] == TERMINATION)
-        # A terminated PX4 sends its simulator nothing more.
-        assert trial.story[-1][0] == TERMINATION or not session.vehicle.signals.any()
+        session.run(3)  # A terminated vehicle has yet to fall.
+        assert not session.vehicle.signals.any()
         print(fault.__name__, module, trial.story, trial.position, [*session.station.texts][-8:])
         story = [mode for mode, armed in trial.story if armed]
         return story, bool(session.vehicle.truth("cause")[0]), trial.position.copy()
