@@ -17,6 +17,7 @@ from stillair.api.common.request import Request
 from stillair.scenario.schema import Scenario
 from stillair.sim.rollout import Rollout
 from stillair.studies.entrant import Entrant
+from stillair.studies.flight import Flight
 from stillair.studies.limits.plan import Plan
 from stillair.studies.limits.wind import wind_limits
 
@@ -28,11 +29,10 @@ CASES = (
     ("px4", 9003, 0.65, "rtk", {}),
     ("arducopter", 9004, 0.3, "rtk", {}),
     ("arducopter", 9005, 0.45, "gps", {"ANGLE_MAX": 2000}),
-    ("arducopter", 9006, 0.6, "rtk", {"ANGLE_MAX": 4500}),
 )
 
 
-def largest(flight):
+def largest(flight: Flight) -> float:
     """Return the largest error [m] of a flight's hold. A hard landing after it does not count."""
     time, scenario = flight.samples["t"], flight.scenario
     if time[-1] < scenario.duration - 0.1:
@@ -41,7 +41,7 @@ def largest(flight):
     return np.linalg.norm(flight.vector("") - flight.vector("ref_"), axis=1)[held].max()
 
 
-def check(autopilot, seed, share, sensors, settings):
+def check(autopilot: str, seed: int, share: float, sensors: str, settings: dict) -> None:
     """Print the limit, and the real autopilot's error in it or in the first wind that it holds."""
     vehicle = working_drone(seed, share)
     control = {"vehicle": vehicle, "settings": settings}
@@ -65,7 +65,7 @@ def check(autopilot, seed, share, sensors, settings):
         twin = stillair.fly(autopilot, wind=tried, **given)
         real = stillair.sitl(autopilot, launch=program, wind=tried, **given)
         print(
-            f"  {tried:g} m/s, seed {given['seed']}: twin {largest(twin):.2f} m, real {largest(real):.2f} m",
+            f"  {tried:g} m/s: twin {largest(twin):.2f} m, real {largest(real):.2f} m",
             f"({real.crash_cause} at {real.crash_time_s:.0f} s)" if real.crashed else "",
             flush=True,
         )

@@ -23,7 +23,7 @@ NO_AUTOPILOT = Obstacle(
     "no_autopilot",
     "the log holds no PX4 or ArduCopter parameters",
     "Give the autopilot's own log: a .ulg or a .bin file. For another controller, use "
-    "`stillair identify` and then `stillair tune`.",
+    "stillair identify and then stillair tune.",
 )
 NO_SETPOINT = Obstacle(
     "no_setpoint", "the log does not show the autopilot holding a position", TEST_FLIGHT

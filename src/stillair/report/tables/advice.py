@@ -48,6 +48,18 @@ def _conditions(advice: Advice) -> str:
     return f"{'in a hover' if s.path == 'hover' else f'on {s.path}'} in {wind}{gusty}"
 
 
+def _true_errors(advice: Advice) -> list[str]:
+    """Warn if the sensors, and not the gains, decide where the drone truly is."""
+    assert advice.tuning
+    before, after = advice.tuning.before.rmse_m, advice.tuning.after.rmse_m
+    if not (before and after) or after < SENSORS_DOMINATE * (advice.rmse_after_m or 0):
+        return []
+    return [
+        f"That is as its log would show it. Its true error goes only from {_length(before)} to "
+        f"{_length(after)}, since no gain cures the errors of its GPS and its estimator."
+    ]
+
+
 def _verdict(advice: Advice) -> Passage:
     before, after = advice.rmse_before_m, advice.rmse_after_m
     if advice.obstacles:
@@ -62,15 +74,7 @@ def _verdict(advice: Advice) -> Passage:
                 f"The drone should then stray about {_length(after)} instead of {_length(before)}, "
                 f"{_conditions(advice)}."
             ]
-        if (
-            after
-            and (true := (advice.tuning and advice.tuning.after.rmse_m) or 0)
-            > SENSORS_DOMINATE * after
-        ):
-            said.append(
-                f"That is as its log would show it. With the errors of its sensors, it is truly "
-                f"off by about {_length(true)}."
-            )
+        said += _true_errors(advice)
     else:
         heading = "Keep the present parameters"
         said = ["This log shows no change to be both safe and better."]
@@ -100,7 +104,7 @@ def _changes(advice: Advice) -> Passage:
     if advice.obstacles:
         steps = list(dict.fromkeys(obstacle.remedy for obstacle in advice.obstacles))
         return Passage(
-            "What to do", steps=[*steps, "Run `stillair advise` on the log of your next flight."]
+            "What to do", steps=[*steps, "Run stillair advise on the log of your next flight."]
         )
     assert advice.tuning
     assert advice.flown
@@ -169,7 +173,9 @@ def _wind(advice: Advice, limits: WindLimits) -> Passage:
 
 def _certainty(advice: Advice) -> Passage:
     said = [advice.replay.verdict] if advice.replay else []
-    said += [advice.tuning.margin_text, *advice.tuning.notes] if advice.tuning else []
+    if tuning := advice.tuning:
+        of_twin = tuning.start.notes  # Those that bear on a log stand under "Notes".
+        said += [tuning.margin_text, *(note for note in tuning.notes if note not in of_twin)]
     if advice.tuning or advice.limits:
         said.append(
             "Every prediction here comes from a model of this drone, fitted to this one log. It is "
@@ -194,7 +200,7 @@ def _trial(advice: Advice) -> Passage:
         "brisk starts and stops. It should settle after each with one small swing at most.",
         f"If it rocks or bobs, or the motors pulse, switch to {manual} mode and land. Load {undo}.",
         "Repeat that with your lightest and your heaviest load, and then in wind. Run "
-        "`stillair advise` on the new log.",
+        "stillair advise on the new log.",
     ]
     return Passage("How to try it safely", steps=steps)
 
