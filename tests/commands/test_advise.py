@@ -7,9 +7,11 @@ import pytest
 
 import stillair
 from stillair import InputError
+from stillair.advice.obstacles import obstacles_in
 from stillair.api.common.formats import ULOG
 from stillair.base.outputs import Output
 from stillair.base.parameter_file import read_parameters
+from stillair.logs.parameter_history import Change
 from stillair.report.tables.advice import answer
 from stillair.report.ulog.flight import write_flight_log
 
@@ -50,6 +52,15 @@ def test_a_hardware_fault_gets_no_gains_and_leaves_no_earlier_advice(tmp_path):
     assert (advice.changes, advice.rmse_after_m, advice.files) == ({}, None, {})
     assert "MPC" not in out.read_text()
     assert json.dumps(advice.to_dict(), allow_nan=False)
+    with pytest.raises(stillair.JobError, match="because the drone has a hardware fault"):
+        stillair.tune(log, vehicle="x500")
+    logged = advice.observation.log
+    history = logged.recording.parameters
+    for name, stops in [("MC_ROLLRATE_P", True), ("MC_AT_START", False)]:
+        later = replace(history, changes=(Change(1e4, name, 0.3),))  # after the landing
+        retuned = replace(logged, recording=replace(logged.recording, parameters=later))
+        kinds = [each.kind for each in obstacles_in(replace(advice.observation, log=retuned))]
+        assert ("retuned" in kinds) == stops
 
 
 def test_a_log_that_the_model_cannot_fly_again_gets_no_gains_and_no_wind_limit(tmp_path):

@@ -14,7 +14,7 @@ from stillair.model.vehicle_file import load_vehicle
 
 PX4 = twin_for({"MPC_XY_P": 0.8, "MAV_SYS_ID": 4, "EKF2_MCOEF": 0.11}, "PX4 1.15.2")
 GUESSED = load_vehicle({"mass": 2, "arm": 0.25, "max_thrust": 10})
-MEASURED = replace(GUESSED, source=GUESSED.source | {"rotor_drag": "log"})
+MEASURED = replace(GUESSED, source=GUESSED.source | {"rotor_drag": "log", "body_drag": "log"})
 STIFFER = {"MPC_XY_P": (0.8, 1.5)}
 
 
@@ -41,6 +41,7 @@ def test_an_undo_file_is_never_replaced(tmp_path):
     assert write(out)["undo"] == first
     second = write(out, {"MPC_XY_P": (1.5, 1.9)}, overwrite=True)["undo"]
     assert (first.read_bytes(), values(second)) == (original, {"MPC_XY_P": 1.5})
+    assert second.name in out.read_text()
     renamed = second.rename(tmp_path / "safe.params")
     first.write_text("MPC_XY_P,0.7")
     for path in (first, renamed):
@@ -58,8 +59,16 @@ def test_a_file_of_the_users_is_kept(tmp_path, name):
 
 
 def test_no_change_leaves_no_earlier_advice_in_the_file(tmp_path):
-    write(tmp_path / "tuned.params")
+    drag = write(tmp_path / "tuned.params", vehicle=MEASURED)["drag"]
     assert values(write(tmp_path / "tuned.params", {})["tuned"]) == {}
+    assert "EKF2" not in drag.read_text()
+
+
+def test_a_guess_of_the_bodys_drag_is_not_written_as_measured():
+    vehicle = replace(MEASURED, source=MEASURED.source | {"body_drag": "assumed"})
+    found = DRAG_MODELS["px4"].values_for(vehicle, {"EKF2_BCOEF_X": 50, "EKF2_BCOEF_Y": 50})
+    true = (vehicle.rotor_drag[0] * 6 + vehicle.body_drag[0] * 36) / vehicle.mass
+    assert found == {"EKF2_MCOEF": pytest.approx((true - 1.225 * 36 / 100) / 6, abs=0.001)}
 
 
 def test_only_measured_drag_is_written_and_in_files_of_its_own(tmp_path):
@@ -76,7 +85,8 @@ def test_only_measured_drag_is_written_and_in_files_of_its_own(tmp_path):
 @pytest.mark.parametrize("body_drag", [0, 0.015, 0.06])
 def test_the_estimator_predicts_the_vehicles_drag(autopilot, body_drag):
     vehicle = replace(MEASURED, body_drag=(body_drag,) * 3)
-    momentum, ballistic, _ = DRAG_MODELS[autopilot].values_for(vehicle).values()
+    model = DRAG_MODELS[autopilot]
+    momentum, ballistic, _ = model.values_for(vehicle, model.factory_values).values()
     speeds = np.array([2.0, 6.0, 12.0] if body_drag == 0.015 else [6.0])
     true = (vehicle.rotor_drag[0] * speeds + body_drag * speeds**2) / vehicle.mass
     assert momentum * speeds + 1.225 * speeds**2 / (2 * ballistic) == pytest.approx(true, rel=0.01)

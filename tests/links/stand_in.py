@@ -61,6 +61,8 @@ class Autopilot:
         match m.get_type():
             case "TIMESYNC":
                 self.send(mav.MAVLink_timesync_message(round(self.time * 1e9), m.ts1))
+                if self.fault == "shares a router":
+                    self.send(mav.MAVLink_timesync_message(10**12, m.ts1))
             case "COMMAND_LONG":
                 self.command(m)
             case "PARAM_REQUEST_READ" if m.param_id in self.parameters:
@@ -120,6 +122,8 @@ class Autopilot:
         return np.allclose(step, gap)
 
     def navigate(self, period):
+        if self.fault == "gives up" and self.position[2] < -1.2:
+            self.mode = "land"
         item = self.mission[0] if self.mode == "mission" else None
         if self.mode == "take-off":
             self.move_to(-2.5 * DOWN, 1.5, period)
@@ -237,6 +241,10 @@ class ArduCopter(Autopilot):
             link.send(struct.pack("<HHI16H", 18458, 1200, count, *pulses, *[0] * 12))
             answer = link.recv(4096)
             assert b" " not in answer
+            if count == 1 and self.fault == "loses an answer":
+                while not select.select([link], [], [], 0.2)[0]:
+                    link.send(struct.pack("<HHI16H", 18458, 1200, count, *pulses, *[0] * 12))
+                link.recv(4096)
             if count % 8:
                 continue
             state = json.loads(answer)

@@ -116,6 +116,23 @@ def test_arducopter_flies_a_mission_from_the_ground_to_the_ground():
     assert flight.scenario.duration == pytest.approx(len(path) / 50)
 
 
+def test_a_mission_that_is_given_up_is_not_scored():
+    with pytest.raises(JobError, match="gave up the mission"):
+        sitl("px4", "gives up", path=plan_file([(1, 0, 1.5), (30, 0, 1.5)]))
+
+
+def test_a_link_on_which_a_second_vehicle_answers_is_not_used(monkeypatch):
+    monkeypatch.setattr("stillair.links.sitl.session.BOOT_TIME", 3)
+    with pytest.raises(JobError, match=r"1 link\(s\) led to another vehicle"):
+        sitl("px4", "shares a router")
+    assert not Path("changes.txt").exists()
+
+
+def test_a_lost_answer_is_sent_again():
+    with pytest.raises(InputError, match="has no parameter"):
+        sitl("arducopter", "loses an answer", settings={"NOTHING": 1})
+
+
 def test_a_push_into_the_ground_is_a_crash_at_its_time():
     flight = sitl("px4", timed_force="0,0,-30,1,5")
     assert flight.crash_cause == "too_fast"

@@ -67,6 +67,12 @@ def obstacles_in(seen: Observation) -> list[Obstacle]:
     if "crash" in kinds:
         remedy = "Find the cause of the crash, and inspect the drone."
         found.append(Obstacle("crash", "the flight ends in a crash", remedy))
+    if seen.log.ends_retuned:
+        remedy = (
+            "Fly again on the gains that it has now. Or save its parameters, and give that file to "
+            "stillair tune with the vehicle that stillair identify finds in this log."
+        )
+        found.append(Obstacle("retuned", "the drone no longer has the gains that flew", remedy))
     if seen.drift.tracking_rmse_m is None:
         found.append(NO_SETPOINT)
     return found

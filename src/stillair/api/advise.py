@@ -24,9 +24,8 @@ from stillair.base.files import FileName
 from stillair.base.outputs import Output, check_outputs
 from stillair.base.progress import note
 from stillair.base.schema import parse
-from stillair.base.seal import BLANK_SEAL, seal
 from stillair.control.ready import ReadyController
-from stillair.exports.parameters import ParameterOutputs
+from stillair.exports.parameters import ParameterOutputs, blank
 from stillair.model.vehicle import Vehicle
 from stillair.model.vehicle_file import load_vehicle
 from stillair.scenario.schema import Scenario
@@ -94,7 +93,7 @@ def _reviewed(log: "FlightLog", size: Size, like: Vehicle | None) -> tuple["Advi
 
 def _replayed(advice: "Advice", flown: ReadyController) -> "Advice":
     """Check the model against the log."""
-    from stillair.advice.obstacles import DISAGREES, no_replay
+    from stillair.advice.obstacles import DISAGREES, NO_SETPOINT, no_replay
     from stillair.logs.replay.result import replay_log
 
     log = advice.observation.log
@@ -104,6 +103,8 @@ def _replayed(advice: "Advice", flown: ReadyController) -> "Advice":
     except InputError as error:
         return advice.stopped_by(no_replay(str(error).removeprefix(f"{log.path}: ")))
     advice = replace(advice, replay=replay)
+    if replay.logged_rmse_m is None and NO_SETPOINT not in advice.obstacles:
+        advice = advice.stopped_by(NO_SETPOINT)  # Its holds were too short to fly again.
     return advice.stopped_by(DISAGREES) if replay.agrees is False else advice
 
 
@@ -149,9 +150,8 @@ def _write_parameters(advice: "Advice", files: ParameterOutputs) -> dict[str, Pa
         origin = f"Advised from {advice.observation.log.path.name}."
         tuning = advice.tuning
         return files.write(twin_of(tuning.start), tuning.changes, tuning.vehicle, [origin])
-    if files.tuned.path.exists():
-        text = f"# Written by stillair {BLANK_SEAL}.\n# No parameter changes.\n"
-        files.tuned.write(seal(text, files.tuned.command))
+    blank(files.tuned)
+    blank(files.drag)
     return {}
 
 

@@ -1,5 +1,6 @@
 """`tune`."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from stillair.api.common.outdoors import stated_settings
 from stillair.api.common.request import ControllerLike, Request
 from stillair.api.common.workers import ClusterLike, open_workers
 from stillair.api.identify import identify
-from stillair.base.errors import InputError
+from stillair.base.errors import InputError, JobError
 from stillair.base.files import FileName, as_path
 from stillair.base.outputs import check_outputs
 from stillair.base.schema import STRICT, entry, parse
@@ -26,6 +27,7 @@ from stillair.control.controller_file import write_controller
 from stillair.control.controllers.stock.twin import Twin
 from stillair.control.registry import CONTROLLERS
 from stillair.exports.parameters import ParameterOutputs
+from stillair.model.vehicle import Vehicle
 from stillair.sim.setup import check_length, physics_rate
 from stillair.studies.tuning.search import POPULATION, Tuning, run_tuning
 from stillair.studies.tuning.space import check_tunable
@@ -40,6 +42,22 @@ class Effort:
 
     __pydantic_config__ = STRICT
     budget: int | None = entry(None, ge=POPULATION, le=1_000_000)
+
+
+def _refuse_unfit_log(name: str, vehicle: Vehicle) -> None:
+    """Stop where `advise` would. A log that holds no position, as of a sweep, is no cause."""
+    from stillair.advice.obstacles import DISAGREES, NO_SETPOINT, obstacles_in
+    from stillair.logs.diagnose.observation import observe_log
+    from stillair.logs.readers.reading import read_log
+    from stillair.logs.replay.result import replay_log
+
+    log = read_log(name)
+    found = [x for x in obstacles_in(observe_log(log, None)) if x is not NO_SETPOINT]
+    with suppress(InputError):  # Not every log can be flown again.
+        if not found and replay_log(log, vehicle, {}).agrees is False:
+            found.append(DISAGREES)
+    if found:
+        raise JobError(f"{name}: no gains are tuned, because {found[0].reason}. {found[0].remedy}")
 
 
 def _tune_autopilot(
@@ -66,6 +84,8 @@ def _tune_autopilot(
         files = ParameterOutputs.checked("tune", out, inputs, overwrite)
     (start,) = configure_all([request], vehicle, control, scene.physics)
     check_length(scene, physics_rate([start.rate]))
+    if request.is_log:
+        _refuse_unfit_log(request.label, vehicle)
     held = request.translated(control.settings)
     tuning = tune_parameters(start, scene, workers=control.threads, held=held, budget=budget)
     if saved:

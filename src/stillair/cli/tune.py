@@ -17,6 +17,10 @@ BESIDE = {
     "drag": "holds the measured drag, for the estimator",
     "drag_undo": "undoes that",
 }
+NOT_READ = (
+    "Some of the earlier values are factory defaults, since you gave no others. If your drone has "
+    "its own, save them first, and tune from that file."
+)
 
 
 @command(
@@ -55,10 +59,16 @@ def tune(
     from stillair.report.tables.common import headline
     from stillair.report.tables.tuning import parameter_tables, tuning_tables
     from stillair.studies.tuning.search import Tuning
+    from stillair.studies.tuning.stock.gains import twin_of
 
     title = headline(tuning.scenario, tuning.vehicle)
     if isinstance(tuning, Tuning):
         return title, tuning_tables(tuning), tuning.notes
     files = [f"{tuning.files[key]} {use}." for key, use in BESIDE.items() if key in tuning.files]
+    if (
+        "undo" in tuning.files
+        and tuning.changes.keys() - twin_of(tuning.start).setup.parameters.keys()
+    ):
+        files.append(NOT_READ)
     notes = [tuning.margin_text, *tuning.notes, tuning.next_flight, " ".join(files)]
     return title, parameter_tables(tuning), filter(None, notes)

@@ -1,5 +1,6 @@
 """A vehicle's measured drag, as the parameters with which an estimator finds the wind."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,19 +38,24 @@ class DragModel:
         lists_estimator = sum(name.startswith(estimator) for name in setup.parameters) > 20
         return not lists_estimator or f"{self.prefix}MCOEF" in setup.parameters
 
-    def values_for(self, vehicle: Vehicle) -> dict[str, float]:
-        """Return its three parameters, or none if the vehicle's drag is a guess.
+    def values_for(self, vehicle: Vehicle, present: Mapping[str, float]) -> dict[str, float]:
+        """Return those of its parameters that the vehicle's measured drag gives.
 
-        Where BCOEF's range cannot hold the body's drag, MCOEF makes up for it at a usual airspeed.
+        BCOEF keeps its `present` value if the body's drag is a guess. MCOEF makes up for what BCOEF
+        leaves over, at a usual airspeed.
         """
         if vehicle.source["rotor_drag"] not in MEASURED:
             return {}
+        momentum_name, *names = self.factory_values
         linear, quadratic = np.array([vehicle.rotor_drag, vehicle.body_drag])[:, :2] / vehicle.mass
-        ballistic = SEA_LEVEL_DENSITY / 2 / np.maximum(quadratic, 1e-9)
-        ballistic = np.clip(ballistic, *self.ballistic_range).round()
-        left_over = (quadratic - SEA_LEVEL_DENSITY / 2 / ballistic) * USUAL_AIRSPEED
-        momentum = np.clip(np.mean(linear + left_over), 0, 1).round(3)
-        return dict(zip(self.factory_values, map(float, (momentum, *ballistic)), strict=True))
+        found = {}
+        if vehicle.source["body_drag"] in MEASURED:
+            fitting = SEA_LEVEL_DENSITY / 2 / np.maximum(quadratic, 1e-9)
+            within = np.clip(fitting, *self.ballistic_range).round().tolist()
+            found = dict(zip(names, within, strict=True))
+        ballistic = [found.get(name, present[name]) or np.inf for name in names]  # 0 is off.
+        left_over = (quadratic - SEA_LEVEL_DENSITY / 2 / np.array(ballistic)) * USUAL_AIRSPEED
+        return {momentum_name: float(np.clip(np.mean(linear + left_over), 0, 1).round(3)), **found}
 
 
 DRAG_MODELS = {

@@ -33,6 +33,19 @@ UNDO = "undo"  # in the seal, in place of a command: no command counts such a fi
 PARAMETERS = Format("a parameter file", EXTENSIONS, lambda path: sealed_by(path, start="#"))
 
 
+def extension_for(path: Path, autopilot: str) -> str:
+    """Say in which ground station's format a file of that name is written."""
+    suffix = path.suffix.lower()
+    return suffix if suffix in EXTENSIONS else USUAL_EXTENSION[autopilot]
+
+
+def blank(output: Output) -> None:
+    """Leave no earlier advice in a file, if there is one, where it could pass for this run's."""
+    if output.path.exists():
+        text = f"# Written by stillair {BLANK_SEAL}.\n# No parameter changes.\n"
+        output.write(seal(text, output.command))
+
+
 def _beside(path: Path, word: str) -> Path:
     return path.with_name(f"{path.stem}.{word}{path.suffix}")
 
@@ -68,10 +81,10 @@ class _Writer:
         comments = [f"Written by stillair {BLANK_SEAL}.", *comments]
         return seal(parameter_text(file, self.extension, comments), command)
 
-    def undo(self, path: Path, changes: Changes) -> Path:
+    def undo(self, path: Path, changes: Changes, origin: Sequence[str]) -> Path:
         """Keep the earlier values under a name that is free, or that holds them already."""
         file = self._file({name: before for name, (before, _) in changes.items()})
-        comments = [f"Load this file to undo {path.name}."]
+        comments = [f"This undoes the {path.name} that names it.", *origin]
         if unread := sorted(changes.keys() - self.twin.setup.parameters.keys()):
             comments.append(f"Factory defaults, not read from your vehicle: {', '.join(unread)}.")
         words = chain([UNDO], (f"{UNDO}-{number}" for number in count(2)))
@@ -117,24 +130,29 @@ class ParameterOutputs:
 
         Without changes the tuned file holds only comments, so that no earlier advice is left in it.
         """
-        suffix = self.tuned.path.suffix.lower()
-        writer = _Writer(twin, suffix if suffix in EXTENSIONS else USUAL_EXTENSION[twin.name])
+        writer = _Writer(twin, extension_for(self.tuned.path, twin.name))
         paths = {"tuned": self.tuned.path}
-        if changes:
-            paths["undo"] = writer.undo(self.tuned.path, changes)
         told = [f"{name} was {value_text(before)}." for name, (before, _) in changes.items()]
+        if changes:
+            paths["undo"] = writer.undo(self.tuned.path, changes, comments[:1])
+            told.append(f"{paths['undo'].name} undoes this.")
         writer.write(self.tuned, changes, [*comments, *(told or ["No parameter changes."])])
         if drag := _drag_changes(twin, vehicle):
-            paths |= {"drag": self.drag.path, "drag_undo": writer.undo(self.drag.path, drag)}
+            paths |= {
+                "drag": self.drag.path,
+                "drag_undo": writer.undo(self.drag.path, drag, comments[:1]),
+            }
             about = "Measured drag, at the mass that flew. Try it apart from any change of gains."
             writer.write(self.drag, drag, [about, DRAG_MODELS[twin.name].effect])
+        else:
+            blank(self.drag)
         return paths
 
 
 def _drag_changes(twin: Twin, vehicle: Vehicle) -> Changes:
     model = DRAG_MODELS[twin.name]
-    values = model.values_for(vehicle) if model.exists_in(twin.setup) else {}
     before = model.factory_values | dict(twin.setup.parameters)
+    values = model.values_for(vehicle, before) if model.exists_in(twin.setup) else {}
     return {
         name: (before[name], value)
         for name, value in values.items()

@@ -66,7 +66,7 @@ UNITS = {  # of the signals whose size says something
 CORE_SIGNALS = ("accel", "rates", "attitude", "position", "velocity", "motors")
 # The parameters of the controllers and of the motors' outputs, but not those that flying updates.
 TUNING = (
-    r"(?!MOT_THST_HOVER)(MP?C_|CA_|THR_MDL|IMU_\w*(CUTOFF|NF)|PWM_|ATC_|PSC_|MOT_|INS_\w*FILTER"
+    r"(?!MOT_THST_HOVER|MC_AT_)(MP?C_|CA_|THR_MDL|IMU_\w*(CUTOFF|NF)|PWM_|ATC_|PSC_|MOT_|INS_\w*FILTER"
     r"|SERVO\d+_FUNCTION)"
 )
 LONGEST_SILENCE = 60.0  # s; fewer than `STRAYS` samples beyond it are stale or corrupt
@@ -268,6 +268,12 @@ class FlightLog:
     def flown_parameters(self) -> dict[str, float]:
         """The autopilot's parameters, under the tuning that was flown for longest."""
         return self.recording.parameters.prevailing(self.flights, TUNING)
+
+    @property
+    def ends_retuned(self) -> bool:
+        """Whether the log ends on another tuning than that, as after an autotune."""
+        flown, last = self.flown_parameters, self.recording.parameters.at(np.inf)
+        return any(re.match(TUNING, name) for name, _ in last.items() - flown.items())
 
     @property
     def retunings(self) -> list[Change]:

@@ -44,6 +44,8 @@ HOME = "45,-4,0,90"  # at sea level, as our air is: it scales its gains by the d
 ARMED_SPIN = 0.1  # its default. It will not arm if that is above MOT_SPIN_MIN.
 LOOP_RATE = 400  # Hz
 PATIENCE = 30.0  # s
+# It repeats a frame each second until it has our answer. A few may only be from while we were busy.
+STALE_REPEATS, MAX_REPEATS = 5, 30
 METRES_PER_DEGREE = 111318.84502145034  # of its own projection
 
 
@@ -106,7 +108,7 @@ class ArduCopter(Autopilot):
         self._connection: socket.socket | None = None
         self._codec = codec()
         self._systems: set[int] = set()
-        self._count, self._locked = -1, True
+        self._count, self._answer, self._locked = -1, b"", True
 
     @classmethod
     def motor_order(cls, vehicle: Vehicle) -> list[int]:
@@ -183,7 +185,7 @@ class ArduCopter(Autopilot):
         return True
 
     def _next_frame(self) -> tuple[Any, ...]:
-        while True:
+        for repeats in range(MAX_REPEATS):
             try:
                 frame = FRAME.unpack_from(self._link.recv(PACKET_BYTES))
             except BlockingIOError:
@@ -192,6 +194,9 @@ class ArduCopter(Autopilot):
                 return frame
             if frame[2] < self._count:
                 raise JobError("ArduCopter restarted")
+            if repeats >= STALE_REPEATS:
+                self._link.send(self._answer)
+        raise JobError("ArduCopter does not take our answers to its frames")
 
     def exchange(self, vehicle: SimulatedVehicle, steps: int, station: Station | None) -> None:
         """Fly on each frame's pulses, and answer with what the sensors then read."""
@@ -207,7 +212,8 @@ class ArduCopter(Autopilot):
             vehicle.step()
             # It cuts each step down to whole microseconds, so none may be a hair too short.
             time = vehicle.steps * (1 / vehicle.rate + 1e-8)
-            self._link.send(ANSWER % (time, *vehicle.sensed[:ANSWERED].tolist()))
+            self._answer = ANSWER % (time, *vehicle.sensed[:ANSWERED].tolist())
+            self._link.send(self._answer)
         if station and (locked := bool(vehicle.sensed[ANSWERED])) != self._locked:
             self._locked = locked
             for name, value in (("SIM_GPS_DISABLE", not locked), ("SIM_GPS1_ENABLE", locked)):

@@ -12,7 +12,7 @@ from stillair.base.errors import InputError, JobError
 from stillair.base.outputs import Output
 from stillair.base.progress import progress
 from stillair.links.sitl.mission import WholeMission, upload
-from stillair.links.sitl.parameters import set_parameters
+from stillair.links.sitl.parameters import restore_parameters, set_parameters
 from stillair.links.sitl.pilot import GaveUpError, Pilot
 from stillair.links.sitl.plan import Plan
 from stillair.links.sitl.scoring import Outcome, RealAutopilot, scored_flight
@@ -21,7 +21,7 @@ from stillair.links.sitl.start import Start, connected
 from stillair.sim.crashes import Cause
 from stillair.studies.flight import Flight
 
-MODULE_SWITCH = "STILLAIR_EN"
+MODULE_FLIES = "stillair flies"  # as it tells the pilot
 UPTAKE_TIME = 1.5  # s; both look for a new frame once a second, and only while disarmed
 LISTED = 6  # names or warnings in a note
 
@@ -39,13 +39,12 @@ def prepare(session: Session, plan: Plan, notes: list[str]) -> Mapping[str, floa
     return before
 
 
-def hand_over(session: Session) -> Mapping[str, float]:
-    """Start an exported module, and let it fly. Return the switch's earlier value."""
-    if not (before := set_parameters(session, {MODULE_SWITCH: 1})):
+def hand_over(session: Session) -> None:
+    """Start an exported module, and let it fly whatever a radio's switch would say."""
+    if not set_parameters(session, {"STILLAIR_EN": 1, "STILLAIR_AUX": 0}):
         raise InputError("--module: this PX4 was built without a module that stillair exported")
     session.shell("stillair start")
     session.run(3.0)
-    return before
 
 
 def _fly_path(plan: Plan, pilot: Pilot, notes: list[str]) -> Outcome:
@@ -74,9 +73,12 @@ def _fly_mission(plan: Plan, pilot: Pilot, mission: WholeMission) -> Outcome:
     session.run(plan.setup.scenario.lead_in_s)
     pilot.start_mission()
     position = session.vehicle.truth("state.position")
+    first_turn = len(session.truths)
     with progress(f"flying {session.title}", round(mission.longest)) as advance:
         for _ in range(round(mission.longest)):
             if session.within(1.0, lambda: not session.station.armed):
+                if mission.missed_by(np.array(session.truths[first_turn:])[:, :3]):
+                    raise session.failure(f"{session.title} gave up the mission, and landed")
                 return Outcome(len(session.truths))
             (nearest,) = mission.nearest(position[np.newaxis])
             if math.dist(position, nearest) > plan.scenario.crash_distance:
@@ -115,14 +117,17 @@ def fly_real(plan: Plan, start: Start, module: bool, log: Output | None) -> Flig
     """Fly a plan. An autopilot that goes on running gets its parameters back."""
     notes = list(plan.notes)
     with connected(plan, start) as (session, folder):
-        before = dict(prepare(session, plan, notes))
         try:
+            before = prepare(session, plan, notes)
             if unknown := sorted(plan.insisted - before.keys()):
                 raise InputError(f"--set: this {session.title} has no parameter {_some(unknown)}")
-            before |= hand_over(session) if module else {}
+            if module:
+                hand_over(session)
             session.pace = session.autopilot.logging_pace if log else None
             pilot = Pilot(session)
             outcome = _fly(plan, pilot, notes)
+            if module and MODULE_FLIES not in session.station.texts:
+                raise session.failure("the module never took over from PX4's controllers")
             if warnings := [*dict.fromkeys(session.station.warnings)]:
                 notes.append(f"{session.title} warned: {_some(warnings, '; ')}")
         finally:
@@ -130,7 +135,7 @@ def fly_real(plan: Plan, start: Start, module: bool, log: Output | None) -> Flig
             with suppress(JobError):
                 session.shut_down()
                 if not folder:
-                    set_parameters(session, before)
+                    restore_parameters(session)
             if folder and log:
                 _keep_log(session, folder, log, notes)
     label = plan.autopilot.name + " with the module" * module

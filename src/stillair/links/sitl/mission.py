@@ -22,6 +22,7 @@ from stillair.scenario.planned_path import PlannedPath
 MAX_ITEMS = 700  # ArduCopter stores a few more.
 SLOWEST_CLIMB = 0.7  # m/s, for the limit on a mission's time
 CORNER_TIME = 6.0  # s, likewise
+REACHED = 10.0  # m from a waypoint; at their defaults both autopilots turn within 2 m
 SPACING = 0.25  # m between the points by which the nearest leg is found
 GROUND_SPEED = 1  # in a change of speed
 
@@ -96,6 +97,15 @@ class WholeMission:
         leg = np.repeat(np.arange(len(legs)), counts)
         parts = np.concatenate([(np.arange(count) + 0.5) / count for count in counts])
         return KDTree(self.corners[leg] + parts[:, np.newaxis] * legs[leg]), leg
+
+    def missed_by(self, positions: np.ndarray) -> bool:
+        """Tell whether a flight never came near one of the waypoints [m]."""
+        places = [
+            item.params[4:]
+            for item in self.items
+            if item.command in mav.HOLDS and item.command in mav.PLACES
+        ]
+        return bool(places) and KDTree(positions).query(places)[0].max() > REACHED
 
     def nearest(self, positions: np.ndarray) -> np.ndarray:
         """Return the point on any leg that is nearest to each position [m]."""

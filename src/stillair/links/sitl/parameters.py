@@ -9,6 +9,7 @@ from stillair.links.sitl.session import Session
 from stillair.links.station import Message, mavlink
 
 ROUNDS = 2
+SAVE_TIME = 3.0  # s of flight; PX4 saves at most every 2 s
 PER_TURN = 4  # messages; ArduCopter drops what its short queue cannot hold
 ANSWER_TIME = 1.0  # s of flight. A name that the autopilot lacks gets no answer.
 
@@ -62,6 +63,8 @@ def get_parameters(session: Session, names: Collection[str]) -> dict[str, float]
 def set_parameters(session: Session, wanted: Parameters) -> dict[str, float]:
     """Set those that the autopilot has, and return the values that these had."""
     present = _present(session, wanted)
+    before = {name: _value(session, message) for name, message in present.items()}
+    session.first_values = before | session.first_values
 
     def is_right(message: Message) -> bool:
         return math.isclose(_value(session, message), wanted[message.param_id], rel_tol=1e-6)
@@ -77,4 +80,10 @@ def set_parameters(session: Session, wanted: Parameters) -> dict[str, float]:
     if refused := sorted(wrong - _ask(session, wrong, setting, is_right).keys()):
         name = refused[0]
         raise session.failure(f"{session.title} did not take {wanted[name]:g} for {name}")
-    return {name: _value(session, message) for name, message in present.items()}
+    return before
+
+
+def restore_parameters(session: Session) -> None:
+    """Give back the values from before the first change, and time to save them."""
+    set_parameters(session, session.first_values)
+    session.run(SAVE_TIME)

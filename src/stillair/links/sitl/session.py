@@ -18,6 +18,7 @@ BOOT_TIME = 90.0  # s, on both the wall's clock and the flight's
 ANSWER_TIME = 3.0  # s of flight
 CLOCK_SLACK = 0.03  # s
 CLOCK_CHECKS = 3
+RADIO_TIME = 0.15  # s on the wall's clock, for an answer over a radio
 ECHO_PATIENCE, BRIEF_PATIENCE = 1.0, 0.01  # s on the wall's clock
 FORCE = 21196  # makes a disarming hold in the air too
 FLUSH_TURNS = 100
@@ -39,6 +40,7 @@ class Session:
     # Each is called before every turn, under a name by which it can be taken out again.
     chores: dict[str, Callable[[], object]] = field(default_factory=dict)
     truths: list[np.ndarray] = field(default_factory=list)  # packed, after each turn
+    first_values: dict[str, float] = field(default_factory=dict)  # of the parameters that we set
     stops_at_crash: bool = True
     _station: Station | None = None
     _due: float = 0.0
@@ -123,27 +125,35 @@ class Session:
                 if self._keeps_our_time(station):
                     return self._adopt(station)
                 strangers += 1
-        others = f". {strangers} other vehicle(s) were heard, and left alone" * (strangers > 0)
+        others = f". {strangers} link(s) led to another vehicle, and were left alone" * (
+            strangers > 0
+        )
         raise self.failure(f"the simulated {self.title} sent no heartbeat to our port{others}")
 
     def _keeps_our_time(self, station: Station) -> bool:
         """Tell the vehicle that we simulate from any other, by only asking for its clock."""
-        for _ in range(CLOCK_CHECKS):
-            asked = self.vehicle.time
-            echo = self._ask_time(station)
+        return all(self._passes_clock_check(station) for _ in range(CLOCK_CHECKS))
 
-            def answered(echo: Callable[[], Message | None] = echo) -> Message | None:
-                self._await(station, echo, BRIEF_PATIENCE)
-                return echo()
+    def _passes_clock_check(self, station: Station) -> bool:
+        asked, mark = self.vehicle.time, time.monotonic_ns()
+        clocks: list[float] = []
 
-            if not self.within(ANSWER_TIME, answered):
-                return False
-            answer = echo()
-            assert answer
-            if not asked - CLOCK_SLACK < answer.tc1 / 1e9 < self.vehicle.time + CLOCK_SLACK:
-                return False
-            self.run(0.2)
-        return True
+        def take(answer: Message) -> None:
+            if answer.ts1 == mark and answer.tc1:
+                clocks.append(answer.tc1 / 1e9)
+
+        def answered() -> bool:
+            self._await(station, lambda: clocks, BRIEF_PATIENCE)
+            return bool(clocks)
+
+        station.listeners["TIMESYNC"] = take
+        station.send(mavlink.MAVLink_timesync_message(0, mark))
+        self.within(ANSWER_TIME, answered)
+        now = self.vehicle.time
+        # Behind a router, a real drone with the same number would answer too, but later.
+        self._await(station, lambda: len(clocks) > 1, RADIO_TIME)
+        self.run(0.2)
+        return len(clocks) == 1 and asked - CLOCK_SLACK < clocks[0] < now + CLOCK_SLACK
 
     def _ask_time(self, station: Station) -> Callable[[], Message | None]:
         """Ask for the autopilot's clock. Return what gives the answer, once that has come."""

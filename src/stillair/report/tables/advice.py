@@ -1,6 +1,7 @@
 """The answer of `advise`, in the words that both the terminal and the page show."""
 
 from stillair.advice.result import Advice, WindLimits
+from stillair.exports.parameters import extension_for
 from stillair.logs.diagnose.drift import CAUSES
 from stillair.logs.diagnose.findings.finding import listed
 from stillair.report.tables.common import Passage, Table
@@ -8,9 +9,10 @@ from stillair.report.tables.observation import unchecked_note
 from stillair.report.tables.wind_limit import holding_means, wind_statement
 from stillair.studies.tuning.stock.gains import twin_of
 
-LOADING = {
-    "px4": "In QGroundControl, open Parameters, then Tools, and load {file}.",
-    "arducopter": "In Mission Planner's Full Parameter List, load {file} and write the parameters.",
+LOADING = {  # A ground station may skip the lines of another's format without a word.
+    ".params": "In QGroundControl, open Parameters, then Tools, and load {file}.",
+    ".param": "In Mission Planner's Full Parameter List, load {file} and write the parameters.",
+    ".parm": "In MAVProxy, type `param load {file}`.",
 }
 LOOPS = {
     "horizontal": "position",
@@ -190,7 +192,7 @@ def _trial(advice: Advice) -> Passage:
     holding, manual = MODES[autopilot]
     load = "Give --out to get these changes as a file, with one that undoes them, and load it."
     if "tuned" in files:
-        load = LOADING[autopilot].format(file=files["tuned"])
+        load = LOADING[extension_for(files["tuned"], autopilot)].format(file=files["tuned"])
     undo = files.get("undo", "the earlier values")
     steps = [
         'Save the drone\'s parameters. Check that they still have the values under "from", and '
