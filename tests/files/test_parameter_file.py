@@ -38,7 +38,7 @@ def read(tmp_path, text):
     return read_parameters(path)
 
 
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_qgroundcontrol_gives_the_autopilots_own_values_types_and_version(tmp_path, ending):
     found = read(tmp_path, "\ufeff" + QGROUNDCONTROL.replace("\n", ending))
     assert (found.autopilot, found.version, found.system) == ("px4", (1, 15, 4), 7)
@@ -70,6 +70,8 @@ def test_untyped_files_as_people_save_them(tmp_path, text):
         ("PSC_POSXY_P,1\nPSC_VELXY_P,", "line 2"),
         ("PSC_POSXY_P,inf", "line 1"),
         ("1\t1\tMPC_XY_P\t0.9", "line 1"),
+        ("PSÇ_PÖSXY_P,1\nPSC_VELXY_P,2", "line 1"),
+        (QGROUNDCONTROL + "\0", "no parameters"),
         ("# nothing\n", "no parameters"),
         ("TECS_CLMB_MAX,5", "a plane"),
         (QGROUNDCONTROL.replace("Multi-Rotor", "Fixed Wing"), "Fixed Wing"),

@@ -64,6 +64,7 @@ def test_the_delay_margin_is_where_a_long_flight_stops_settling():
     assert beyond.crashed or beyond.thrust_change_n > 1e-3
 
 
+@pytest.mark.slow
 def test_nothing_changes_if_no_gains_suit_all_vehicles():
     unknown = [{"inertia": np.multiply(X500.inertia, factor)} for factor in (0.05, 20)]
     found = tune_parameters(ready({"MPC_XY_P": 1}, "PX4"), Scenario(duration=5), unknown, budget=16)

@@ -36,7 +36,8 @@ _TYPED = re.compile(
     rf"{_SEPARATOR}(?P<type>\d\d?)",
     re.ASCII,
 )
-_HOLDS_A_NAME = re.compile(r"\b[A-Z][A-Z0-9]*_[A-Z0-9]")
+# A line with a parameter's name, or with a number in its last column, is no title.
+_NO_TITLE = re.compile(r"\b[A-Z][A-Z0-9]*_[A-Z0-9]|[,;\t]-?[\d.]+$")
 _LONGEST_LINE = 200  # characters, without its comment
 
 
@@ -109,7 +110,7 @@ def _rows(path: Path, text: str) -> list[_Row]:
             row = None
         if row:
             rows.append(row)
-        elif rows or _HOLDS_A_NAME.search(line[:_LONGEST_LINE]):  # else a title or a header
+        elif rows or _NO_TITLE.search(whole.strip()[:_LONGEST_LINE]):
             raise InputError(
                 f"{path}: line {number}, {line[:60]!r}, is not a parameter's name and one number; "
                 "write it as in MPC_XY_P,0.95, with a decimal point, or put # before it"
@@ -139,8 +140,8 @@ def read_parameters(path: Path) -> ParameterFile:
     As in the ground stations, a name that stands twice has its later value. NaN is left out.
     """
     text = read_bytes(path, SIZE_LIMIT).decode("utf-8-sig", "replace")
-    rows = _rows(path, text) if "\0" not in text else []
-    stack = _header(text, "Stack").lower()
+    text = "" if "\0" in text else "\n".join(text.splitlines())
+    rows, stack = _rows(path, text), _header(text, "Stack").lower()
     if not rows and not stack:  # A tuning that changes nothing leaves only a header.
         raise InputError(
             f"{path}: holds no parameters as plain UTF-8 text; give a file that QGroundControl, "
