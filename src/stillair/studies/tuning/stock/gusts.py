@@ -65,5 +65,5 @@ class Gusts:
         """Fly packed runs."""
         figures = self._rollout.varied(controller, conditions, first_run)
         activity = figures["thrust_change_n"] * controller.rate / self._vehicle.hover_thrust.mean()
-        errors = (figures[key].astype(float) for key in ("rmse_m", "estimated_rmse_m"))
-        return Errors(*errors, activity)
+        true, estimated = (figures[key].astype(float) for key in ("rmse_m", "estimated_rmse_m"))
+        return Errors(true, estimated, activity)

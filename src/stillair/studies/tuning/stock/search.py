@@ -101,7 +101,7 @@ class _Edge:
             (at for at, marks in enumerate(tried) if marks.score < best.score - LEAST_GAIN),
             key=lambda at: tried[at].score,
         )
-        taken = set()
+        taken: set[int] = set()
         for at in good:
             if (group := moves[at][0]) in taken:
                 continue
