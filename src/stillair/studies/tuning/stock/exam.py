@@ -102,7 +102,8 @@ class WatchList:
         """A vehicle that has failed under one strain is suspect under the others too."""
         blame = self._calm + 0.3 * self._calm.mean(axis=0)
         worst = np.argsort(-blame, axis=None, kind="stable")[:WATCHED_CASES]
-        return [(REQUIRED[at // blame.shape[1]], at % blame.shape[1]) for at in worst.tolist()]
+        places = (divmod(at, len(self._windy)) for at in worst.tolist())
+        return [(REQUIRED[strain], vehicle) for strain, vehicle in places]
 
     @property
     def vehicles(self) -> list[int]:

@@ -13,6 +13,9 @@ DELAY_MARGIN = 0.015  # s
 USUAL_DELAY = 0.01  # s more, with which the error in gusts must still be no worse
 LIGHTER = 0.7  # of the mass, after a payload is dropped
 
+# The most by which a twin has borne more gain than its real autopilot, in docs/stock.md.
+TWIN_OPTIMISM = 1.22
+
 GAIN_STEPS = (1.1, GAIN_MARGIN, 1.5, 2.0)
 DELAY_STEPS = (USUAL_DELAY, DELAY_MARGIN, 0.02, 0.03)
 

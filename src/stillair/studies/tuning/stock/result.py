@@ -1,5 +1,6 @@
 """What a tuning of a stock autopilot found, and what to tell its user."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,7 +15,7 @@ from stillair.scenario.schema import Scenario
 from stillair.studies.tuning.stock.allowed import shows_inner_loops
 from stillair.studies.tuning.stock.gains import SMOOTHING, twin_of
 from stillair.studies.tuning.stock.gusts import Errors
-from stillair.studies.tuning.stock.margins import LIGHTER, Margins
+from stillair.studies.tuning.stock.margins import LIGHTER, TWIN_OPTIMISM, Margins
 
 MEASURING_FLIGHTS = {
     "px4": "Add 'high rate' to SDLOG_PROFILE. In calm air and an open space, hover in Position "
@@ -110,7 +111,7 @@ class ParameterTuning:
 
     @property
     def margin_text(self) -> str:
-        """The margins of `controller`, in a sentence."""
+        """The margins of `controller`, in words."""
         margins, gains = self.margins, "The new gains" if self.improved else "The present gains"
         vehicles = f"the {self.vehicles} simulated vehicles that may be yours"
         if not margins.stable:
@@ -119,7 +120,15 @@ class ParameterTuning:
         borne += [f"{1000 * margins.delay:.0f} ms more delay"] * (margins.delay > 0)
         borne += [f"{1 - LIGHTER:.0%} less mass"] * margins.lighter
         also = f", also with {', or with '.join(borne)}" if borne else ", but with little margin"
-        return f"{gains} settle on all of {vehicles}{also}."
+        said = f"{gains} settle on all of {vehicles}{also}."
+        if margins.gain == 1:
+            return said
+        real = math.floor(10 * margins.gain / TWIN_OPTIMISM) / 10
+        left = f"a gain margin of {real:g}" if real > 1 else "next to no gain margin"
+        return (
+            f"{said} The real autopilot can oscillate at a fifth less gain than the simulated one, "
+            f"which would leave the worst of those vehicles {left}."
+        )
 
     @property
     def next_flight(self) -> str | None:
