@@ -53,7 +53,7 @@ def test_a_hardware_fault_gets_no_gains_and_leaves_no_earlier_advice(tmp_path):
     assert "MPC" not in out.read_text()
     assert json.dumps(advice.to_dict(), allow_nan=False)
     with pytest.raises(stillair.JobError, match="because the drone has a hardware fault"):
-        stillair.tune(log, vehicle="x500")
+        stillair.tune(log)
     logged = advice.observation.log
     history = logged.recording.parameters
     for name, stops in [("MC_ROLLRATE_P", True), ("MC_AT_START", False)]:

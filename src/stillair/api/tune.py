@@ -44,8 +44,11 @@ class Effort:
     budget: int | None = entry(None, ge=POPULATION, le=1_000_000)
 
 
-def _refuse_unfit_log(name: str, vehicle: Vehicle) -> None:
-    """Stop where `advise` would. A log that holds no position, as of a sweep, is no cause."""
+def _review_log(name: str, identified: Vehicle | None) -> list[str]:
+    """Stop where `advise` would, if the vehicle is `identified` from this log. Else return notes.
+
+    A log that holds no position, as of a sweep, is no cause.
+    """
     from stillair.advice.obstacles import DISAGREES, NO_SETPOINT, obstacles_in
     from stillair.logs.diagnose.observation import observe_log
     from stillair.logs.readers.reading import read_log
@@ -54,10 +57,12 @@ def _refuse_unfit_log(name: str, vehicle: Vehicle) -> None:
     log = read_log(name)
     found = [x for x in obstacles_in(observe_log(log, None)) if x is not NO_SETPOINT]
     with suppress(InputError):  # Not every log can be flown again.
-        if not found and replay_log(log, vehicle, {}).agrees is False:
+        if identified and not found and replay_log(log, identified, {}).agrees is False:
             found.append(DISAGREES)
-    if found:
-        raise JobError(f"{name}: no gains are tuned, because {found[0].reason}. {found[0].remedy}")
+    for each in found:
+        if identified or each.kind == "retuned":  # The undo file would hold the wrong gains.
+            raise JobError(f"{name}: no gains are tuned, because {each.reason}. {each.remedy}")
+    return [f"Do not fly these gains yet, because {x.reason}. {x.remedy}" for x in found]
 
 
 def _tune_autopilot(
@@ -69,13 +74,14 @@ def _tune_autopilot(
     out: FileName | None,
     overwrite: bool,
 ) -> ParameterTuning:
+    identified = None
     if request.label not in CONTROLLERS and "vehicle" not in stated_settings(scenario, options):
         if not request.is_log:
             raise InputError(
                 f"--vehicle: is needed, as {request.label} says nothing of mass, inertia or "
                 "thrust; make a vehicle file with `stillair identify LOG --out VEHICLE.toml`"
             )
-        options["vehicle"] = identify(request.label).vehicle
+        options["vehicle"] = identified = identify(request.label).vehicle
     scene, vehicle = read_scene(scenario, options, [request])
     inputs, files, saved = [*scene_files(scenario, scene), request.label], None, None
     if out is not None and as_path(out, "--out").suffix.lower() == CONTROLLER.extensions[0]:
@@ -84,10 +90,10 @@ def _tune_autopilot(
         files = ParameterOutputs.checked("tune", out, inputs, overwrite)
     (start,) = configure_all([request], vehicle, control, scene.physics)
     check_length(scene, physics_rate([start.rate]))
-    if request.is_log:
-        _refuse_unfit_log(request.label, vehicle)
+    faults = _review_log(request.label, identified) if request.is_log else []
     held = request.translated(control.settings)
     tuning = tune_parameters(start, scene, workers=control.threads, held=held, budget=budget)
+    tuning = replace(tuning, faults=faults)
     if saved:
         write_controller(tuning.controller, saved)
     if not files:

@@ -1,7 +1,7 @@
 """What a tuning of a stock autopilot found, and what to tell its user."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -79,6 +79,7 @@ class ParameterTuning:
     candidates: int
     objection: str | None = None  # why the best gains found were turned down
     files: Mapping[str, Path] = field(default_factory=dict)  # written, by purpose
+    faults: Sequence[str] = ()  # notes on what the log of its parameters shows
 
     @property
     def vehicle(self) -> Vehicle:
@@ -144,7 +145,7 @@ class ParameterTuning:
     @property
     def notes(self) -> list[str]:
         """What a reader of the figures should know, besides `margin_text` and `next_flight`."""
-        notes = [*self.scenario.notes, *self.start.notes]
+        notes = [*self.faults, *self.scenario.notes, *self.start.notes]
         declared = self.start.law.settings(self.vehicle, self.start.rate)
         if given := [
             f"{name}={value:g}"
