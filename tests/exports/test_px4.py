@@ -300,6 +300,13 @@ def test_it_leaves_px4s_modes_alone_until_enabled(firmware):
     assert drone.configure(STILLAIR_EN=0).fly(0.5)["builtin_flies"][1:].all()
 
 
+def test_it_takes_off_on_a_setpoint_that_stays_at_its_own_height_as_px4s_does(firmware):
+    drone = booted(firmware, STILLAIR_EN=1).set(nav_state=MISSION, armed=1, sends_goal=1)
+    for _ in range(200):
+        drone.set(goal=drone.get("position", 3), goal_velocity=[0, 0, -1]).fly(0.02)
+    assert drone.get("position", 3)[2] < -1 and not drone.get("builtin_flies")
+
+
 def test_it_takes_off_flies_and_lands_in_px4s_modes(firmware):
     drone = booted(firmware, STILLAIR_EN=1).set(nav_state=MISSION, armed=1, push=[1, 0, 0])
     climb = drone.set(sends_goal=1, goal=SPOT).fly(8)
