@@ -35,6 +35,8 @@ COMMANDS = {
     "identify": "identify log.csv --like drone.toml",
     "observe": "observe log.csv --vehicle drone.toml",
     "advise": "advise log.csv --vehicle drone.toml",
+    "replay": "replay log.csv --vehicle drone.toml",
+    "sitl": f"sitl px4 {BRIEF}",
     "reproduce": "reproduce dcrl",
     "export": "export --controller se3 --vehicle drone.toml",
 }
@@ -54,10 +56,14 @@ OUTPUTS = {
     },
     "advise.html": ("advise", "--report"),
     "advise.params": ("advise", "--out"),
+    "replay.html": ("replay", "--report"),
+    "sitl.csv": ("sitl", "--out"),
+    "sitl.html": ("sitl", "--report"),
     "export/stillair.h": ("export", "--out"),
 }
-# One takes minutes, and the others need a PX4 log. Of these, only the checks are run.
+# One takes minutes, and the others need PX4 or its log. Of these, only the checks are run.
 UNWRITTEN = ("reproduce.html", "identify.safetensors", "advise.params")
+UNWRITTEN += ("replay.html", "sitl.csv", "sitl.html")
 WRITTEN = [name for name in OUTPUTS if name not in UNWRITTEN]
 SUITE = """name = "brief"
 version = 1
@@ -121,6 +127,7 @@ def refusal(made, monkeypatch, capsys):
         raise WorkBeganError
 
     monkeypatch.setattr(kernel.Call, "run", begin)
+    monkeypatch.setattr("stillair.links.sitl.flight.connected", begin)
     monkeypatch.setattr(reading, "read_log", begin)
     monkeypatch.setattr(training, "run_training", begin)
     monkeypatch.setattr("stillair.api.train.for_own_vehicle", begin)  # It has a cached training.

@@ -24,6 +24,7 @@ from stillair.links.sitl.px4 import Px4
 from stillair.links.sitl.start import on_one_core
 from stillair.logs.readers.ardupilot_motors import frame_layout
 from stillair.logs.readers.px4_frames import px4_frame
+from stillair.report.csv.origin import written_by
 from stillair.scenario.schema import Scenario
 
 INSTANCE = 41  # far from the ports of a developer's own simulator
@@ -86,6 +87,7 @@ def test_px4_flies_a_path_in_the_wind_of_fly_and_gets_its_parameters_back():
     )
     rows = pl.read_csv("flight.csv")
     assert rows["t"].to_list() == pytest.approx(np.arange(200) / 50)
+    assert written_by(Path("flight.csv")) == ["sitl"]
     offsets = flight.vector("") - flight.vector("ref_")
     assert flight.rmse_m == pytest.approx(np.sqrt((offsets**2).sum(axis=1).mean()))
     # A swapped axis, a lost origin or a wrong motor would each cost metres.

@@ -127,7 +127,6 @@ def scored_flight(plan: Plan, pilot: Pilot, outcome: Outcome, entrant: RealAutop
         **state,
         **dict(zip(names, parts, strict=True)),
         **{name: truth[name][turns] for name in ("wind", "force", "thrust")},
-        "ok": np.ones(len(turns)),
         **_estimates(pilot, (turns + 1) / TURNS),
     }
     scenario = plan.scenario

@@ -25,17 +25,18 @@ _FIRST_TIME = pl.when(_time.max() < 0).then(_time.round()).otherwise(0)
 _EVEN_STEPS = (_time.diff() - _time.diff().max()).fill_null(_time - _FIRST_TIME).abs() < 1e-9
 _RISING_TIME = (_time.diff() > 0).fill_null(_time == 0)
 _COUNTED_RUNS = (_run == 0) | (_run.diff() == 1)
+_FLIGHT = (
+    r"t,x,y,z,vx,vy,vz,qw,qx,qy,qz,wx,wy,wz(,ref_\w+)+,wind_x,wind_y,wind_z,"
+    r"force_x,force_y,force_z(,thrust_\d+)+"
+)
 _RUNS = (
     r"controller,recipe,train_seed,run,crashed,crash_time_s,[\w,]+,faults"
     r"(,estimat\w+|,crash_cause)*"
 )
 
 LAYOUTS = {
-    "fly": _Layout(
-        r"t,x,y,z,vx,vy,vz,qw,qx,qy,qz,wx,wy,wz(,ref_\w+)+,wind_x,wind_y,wind_z,"
-        r'force_x,force_y,force_z(,thrust_\d+)+,ok(,estimated_[^,]+|,"estimated_[^"]+")*',
-        _EVEN_STEPS,
-    ),
+    "fly": _Layout(_FLIGHT + r',ok(,estimated_[^,]+|,"estimated_[^"]+")*', _EVEN_STEPS),
+    "sitl": _Layout(_FLIGHT + r"(,estimated_\w+)+", _EVEN_STEPS),
     "compare": _Layout(_RUNS, _COUNTED_RUNS),
     "compare --suite": _Layout(f"vehicle,path,wind,{_RUNS}", _COUNTED_RUNS),
     "observe": _Layout(
@@ -44,7 +45,6 @@ LAYOUTS = {
         _RISING_TIME,
     ),
 }
-LAYOUTS["sitl"] = LAYOUTS["fly"]
 
 
 def _has_our_rows(path: Path, layout: _Layout) -> bool:

@@ -26,7 +26,7 @@ def write_columns(columns: Columns, output: Output) -> None:
 
 def write_flight(flight: Flight, output: Output) -> None:
     """Write one row for each control step."""
-    _write(pl.DataFrame(flight.samples).cast({"ok": pl.Int8}), output)
+    _write(pl.DataFrame(flight.samples).with_columns(pl.col("^ok$").cast(pl.Int8)), output)
 
 
 def _errors(figures: Columns, seed: int) -> Columns:
