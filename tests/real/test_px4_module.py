@@ -185,6 +185,25 @@ def test_sticks_fly_it_in_position_mode_and_in_its_own(built):
         assert not trial.session.vehicle.truth("cause")[0]
 
 
+def test_a_nudge_of_a_stick_in_gusts_sends_it_nowhere_else(built):
+    """The nose points east, and the wind blows from the north."""
+    with in_px4(built, True, **GUSTY, wind_from=0, seed=12) as trial:
+        trial.fly_to(*SPOT)
+        select(trial, POSITION_MODE)
+        trial.session.chores.pop("setpoint", None)
+        sideways = []
+        for stick in (1580, 1420) * 3:
+            trial.session.run(3)
+            north = trial.position[1]
+            trial.channels[2] = stick
+            trial.session.run(0.5)
+            trial.channels[2] = 1500
+            sideways.append(np.abs(trial.record(3)["state.position"][:, 1] - north).max())
+        assert trial.module_flies
+    print("m sideways:", np.round(sideways, 2))
+    assert max(sideways) < 0.3
+
+
 def test_twenty_landings_on_rigid_ground_idle_within_3_s(built):
     with in_px4(built, True, {"MIS_TAKEOFF_ALT": 2.2, "COM_DISARM_LAND": 0.5}, **GUSTY) as trial:
         session, delays = trial.session, []

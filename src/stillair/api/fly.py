@@ -13,7 +13,6 @@ from stillair.api.common.flight_files import write_flight_files
 from stillair.api.common.formats import CSV, PAGE, ULOG
 from stillair.api.common.options import CONTROL, ControlOptions, with_control
 from stillair.api.common.request import ControllerLike
-from stillair.base.errors import InputError
 from stillair.base.files import FileName, as_path
 from stillair.base.outputs import check_outputs
 from stillair.control.controllers.stock.px4.controller import Px4
@@ -39,17 +38,14 @@ def fly(
     """
     requests, named = read_requests([controller], control)
     scene, vehicle = read_scene(scenario, options, requests)
-    as_log = out is not None and as_path(out, "--out").suffix.lower() in ULOG.extensions
+    named_as_log = out is not None and as_path(out, "--out").suffix.lower() in ULOG.extensions
+    as_log = named_as_log and isinstance(requests[0].law, Px4)
     table, page = check_outputs(
         "fly",
         {"--out": (out, ULOG if as_log else CSV), "--report": (report, PAGE)},
         [*scene_files(scenario, scene), *named],
         overwrite,
     )
-    if as_log and not isinstance(requests[0].law, Px4):
-        raise InputError(
-            f"--out: only px4 writes a PX4 log, not {requests[0].label}; name a .csv file"
-        )
     (entrant,) = make_entrants(requests, scene, vehicle, control, control.threads)
     flight = record_flight(entrant, Rollout(entrant.first, scene, vehicle))
     write_flight_files(flight, table, page)
