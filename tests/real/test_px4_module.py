@@ -38,9 +38,9 @@ def flip(trial):
         signals[:] = [0, 1, 1, 0]
 
     trial.around_each_step(before=stop_the_right_side)
-    trial.session.run(0.25)
+    trial.session.run(0.06)  # A faster roll would not stay past PX4's limit for its 0.3 s.
     trial.around_each_step(before=lambda signals: np.copyto(signals, 0.3, where=signals > 0))
-    trial.session.run(0.5)
+    trial.session.run(0.8)
     trial.around_each_step()
 
 

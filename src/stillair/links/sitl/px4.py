@@ -214,10 +214,10 @@ class Px4(Autopilot):
             wait = patience if self._answered >= IN_STEP else BRIEF_PATIENCE
             answered = self._take_outputs(vehicle, microseconds, wait)
             self._answered = (self._answered + 1) * answered
-            self._unanswered = (self._unanswered + 1) * (armed and not answered)
+            self._unanswered = (self._unanswered + 1) * (not answered)
             if self._unanswered > MOTOR_TIMEOUT * vehicle.rate:  # as after a flight termination
                 vehicle.signals[:] = 0
-            if self._unanswered > LONGEST_SILENCE * vehicle.rate:
+            if armed and self._unanswered > LONGEST_SILENCE * vehicle.rate:
                 raise JobError(f"PX4 has sent no motor outputs for {LONGEST_SILENCE:g} s")
             vehicle.step()
 
