@@ -127,7 +127,7 @@ class ParameterTuning:
         real = math.floor(10 * margins.gain / TWIN_OPTIMISM) / 10
         left = f"a gain margin of {real:g}" if real > 1 else "next to no gain margin"
         return (
-            f"{said} The real autopilot can oscillate at a fifth less gain than the simulated one, "
+            f"{said} A real autopilot can oscillate at a fifth less gain than the simulated one, "
             f"which would leave the worst of those vehicles {left}."
         )
 
