@@ -208,5 +208,5 @@ def test_a_fingerprint_follows_the_equations_and_nothing_else(tmp_path):
     assert after("kernel/random.py", '"""', '# A remark.\n"""More. ', PYTHONHASHSEED="2") == first
     constant = after("kernel/random.py", "-2 * ca.log", "-2.001 * ca.log")
     elementary = after("kernel/elementary.py", "x < -87", "x < -86")
-    runtime = after("kernel/runtime.h", "{10, 26}", "{10, 25}")
+    runtime = after("kernel/runtime.h", "10, 26", "10, 25")
     assert len({first, constant, elementary, runtime}) == 4

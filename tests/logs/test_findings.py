@@ -353,7 +353,8 @@ def test_real_logs_show_their_faults(real_data):
     (imbalance,) = findings_of(real_data / "ardupilot/copter_v4.5_25kg.bin")
     assert imbalance.figures["causes"] == ["yaw"]
     assert imbalance.figures["spin_gap_us"] == pytest.approx(98, abs=5)
-    crash = findings_of(real_data / "px4/quad_v1.15_windy.ulg")[0].figures
+    windy = findings_of(real_data / "px4/quad_v1.15_windy.ulg")
+    (crash,) = (finding.figures for finding in windy if finding.kind == "crash")
     assert (crash["motors_stopped_s"], crash["impact_s"]) == pytest.approx((114.1, 115.8), abs=0.1)
     swings = [x.figures for x in findings_of(real_data / "px4/quad_v1.13_oscillating.ulg")]
     swings = [(x["axis"], x["frequency_hz"]) for x in swings if "axis" in x]

@@ -42,7 +42,8 @@ def _numbers(vehicle: Vehicle, turning: Turning, hold: float) -> np.ndarray:
 
 def _with_numbers(vehicle: Vehicle, row: np.ndarray) -> Vehicle:
     numbers = {key: row[column].tolist() for key, column in COLUMNS.items()}
-    return replace(vehicle, **numbers | {"inertia": tuple(numbers["inertia"])})
+    numbers["inertia"] = tuple(numbers["inertia"])
+    return replace(vehicle, **numbers)
 
 
 def _middle(rows: np.ndarray) -> np.ndarray:

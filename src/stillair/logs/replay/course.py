@@ -126,7 +126,8 @@ def course_of(flight: Flight, samples: Samples) -> Course:
     moments = Moment(
         path,
         np.tile(flight.wind, (len(time) + 3, 1)),
-        *(led_in(rows, rows[start].mean(axis=0)) for rows in (force, torque)),
+        led_in(force, force[start].mean(axis=0)),
+        led_in(torque, torque[start].mean(axis=0)),
         led_in(1.0 - held, np.array([0, 0, 1])),
         led_in(offset, offset[held][0] * held[:2].any() if held.any() else 0),
     )
