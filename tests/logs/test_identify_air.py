@@ -55,8 +55,9 @@ def test_real_autopilots_on_a_known_plant(real_data, name, fast, moment_error):
     quick |= {"inertia_xx": vehicle["inertia"][0], "inertia_yy": vehicle["inertia"][1]}
     if fast:
         expected |= {key: (value, 0.25) for key, value in quick.items()}
-    else:
-        assert {found.parameters[key].source for key in quick} == {"assumed"}
+    else:  # Only the closed loop's response shows them, so no more than the interval is asked.
+        for key, value in quick.items():
+            assert abs(found.parameters[key].value - value) < 2 * found.parameters[key].std, key
     for key, (value, error) in expected.items():
         parameter = found.parameters[key]
         assert (parameter.source, parameter.value) == ("log", pytest.approx(value, rel=error)), key
