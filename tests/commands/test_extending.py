@@ -65,7 +65,7 @@ print(*(name for name in functions if "rate" in takes[name]))
 """
     printed = subprocess.check_output([sys.executable, "-c", program], env=extended, text=True)
     new, old = printed.splitlines()
-    assert new == old
+    assert new.split() == [name for name in old.split() if name != "sitl"]  # Its rate is an IMU's.
     assert {"echo", "fly", "export", "show", "load_controller"} <= set(new.split())
     assert "--laps: should be greater" in run_command("fly", "--laps", 0, env=extended).stderr
 

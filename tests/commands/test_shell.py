@@ -13,6 +13,7 @@ from support import COMMAND, run_command
 import stillair
 from stillair import cli
 from stillair.cli.common import command
+from stillair.cli.common.output import NOTE_WIDTH
 
 COMPLETIONS = {
     "stillair limits --max-e": "--max-error",
@@ -88,5 +89,5 @@ def test_notes_are_wrapped_but_a_command_in_one_stays_whole(capsys, monkeypatch)
     fly(json=False)
     *prose, last = capsys.readouterr().out.splitlines()
     assert last == f"  {typed}"
-    assert max(map(len, prose)) <= command.NOTE_WIDTH
+    assert max(map(len, prose)) <= NOTE_WIDTH
     assert " ".join(prose).count("A long note.") == 20

@@ -109,6 +109,10 @@ class Call:
                     self.set(**{f"{name}_layers": pack_layers(value)})
         return self
 
+    def setter(self, name: str) -> Callable[[int], None]:
+        """Return a function that sets one integer, for a caller in a hurry."""
+        return partial(self._frame.__setitem__, self._slots[name])
+
     def _callback_address(self, name: str, function: Callable[..., None]) -> int | None:
         buffers = self.kernel.host_functions[name]
 

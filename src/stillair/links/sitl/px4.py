@@ -21,7 +21,8 @@ from stillair.model.vehicle import Vehicle
 from stillair.scenario.schema import Scenario
 from stillair.scenario.sensors import chosen_aid
 
-SIMULATOR_PORT, STATION_PORT = 4560, 14540
+SIMULATOR_PORT, STATION_PORT, OWN_PORT = 4560, 14540, 14580
+ONLY_LINK = "mavlink start -x -u {} -r 4000000 -m onboard -o {}\n"
 # PX4 checks its compass against a map. Here the field points north and dips as ours does.
 LATITUDE, LONGITUDE, ALTITUDE = math.radians(45.0), math.radians(-4.0), 100.0
 FIELD = 0.466  # gauss
@@ -132,6 +133,9 @@ class Px4(Autopilot):
         given = logging | {"SENS_IMU_MODE": 1, "EKF2_MULTI_IMU": 0} | dict(parameters)
         settings = [f"param set {shlex.quote(name)} {x:.9g}\n" for name, x in given.items()]
         (folder / HOOK).write_text(f". ./etc/init.d-posix/{HOOK}\n{''.join(settings)}")
+        # Each further link would wake at every sample, and take a tenth of the time.
+        ports = (OWN_PORT + self.address.instance, STATION_PORT + min(self.address.instance, 9))
+        (folder / "px4-rc.mavlink").write_text(ONLY_LINK.format(*ports))
         scripts = program.parent.parent / "etc"
         arguments = ["-d", "-i", str(self.address.instance), "-w", str(folder), str(scripts)]
         path = f"{folder}{os.pathsep}{os.environ.get('PATH', os.defpath)}"

@@ -161,6 +161,7 @@ class SimulatedVehicle:
         self.signals, self.sensed, self._truth = (
             arrays[name].reshape(-1) for name in ("signals", "sensed", "truth")
         )
+        self._set_tick = self._call.setter("tick")
         self.truth_fields = buffers["truth"].fields
         self._go_round(0)
 
@@ -182,7 +183,8 @@ class SimulatedVehicle:
 
     def step(self) -> None:
         """Fly one step on `signals`, which run from 0 to 1, and update `sensed`."""
-        self._call.set(tick=self._tick).run_unchecked()
+        self._set_tick(self._tick)
+        self._call.run_unchecked()
         self.steps += 1
         self._tick += self._ticks
         if self._tick >= self._last_tick:
