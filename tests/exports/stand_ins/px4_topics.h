@@ -22,11 +22,11 @@ struct takeoff_status_s : stamped {
 	uint8_t takeoff_state;
 };
 struct vehicle_control_mode_s : stamped {
-	bool flag_control_manual_enabled;
 	bool flag_control_position_enabled, flag_control_velocity_enabled, flag_control_altitude_enabled,
 	     flag_control_climb_rate_enabled, flag_control_attitude_enabled, flag_control_rates_enabled,
 	     flag_control_allocation_enabled;
 	uint8_t source_id;
+	bool flag_control_manual_enabled;
 };
 struct vehicle_local_position_s : stamped {
 	bool xy_valid, z_valid, v_xy_valid, v_z_valid;
