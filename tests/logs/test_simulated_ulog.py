@@ -53,7 +53,7 @@ def test_only_its_own_unedited_log_is_replaced(tmp_path):
 
 
 def test_another_controller_writes_no_px4_log(tmp_path):
-    with pytest.raises(InputError, match="only px4"):
+    with pytest.raises(InputError, match="writes a CSV file"):
         stillair.fly("pid", out=tmp_path / "a.ulg")
 
 
