@@ -55,11 +55,6 @@ def _present(session: Session, names: Collection[str]) -> dict[str, Message]:
     )
 
 
-def get_parameters(session: Session, names: Collection[str]) -> dict[str, float]:
-    """Return the values of those that the autopilot has."""
-    return {name: _value(session, message) for name, message in _present(session, names).items()}
-
-
 def set_parameters(session: Session, wanted: Parameters) -> dict[str, float]:
     """Set those that the autopilot has, and return the values that these had."""
     present = _present(session, wanted)
